@@ -1,0 +1,38 @@
+"""Train insect call detectors from Raven Pro selection tables, and run them over audio archives.
+
+Each command of `raven-katydid` is a function of the same name here.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from raven_katydid.errors import KatydidError as KatydidError
+
+if TYPE_CHECKING:
+    from raven_katydid.annotations import read_annotations as read_annotations
+    from raven_katydid.annotations import write_annotations as write_annotations
+    from raven_katydid.workflows.audit import audit as audit
+    from raven_katydid.workflows.convert import convert as convert
+    from raven_katydid.workflows.demo import demo as demo
+    from raven_katydid.workflows.detect import detect as detect
+    from raven_katydid.workflows.export import export as export
+    from raven_katydid.workflows.init import init as init
+    from raven_katydid.workflows.prepare import prepare as prepare
+    from raven_katydid.workflows.train import train as train
+
+_COMMANDS = ["audit", "convert", "demo", "detect", "export", "init", "prepare", "train"]
+_HOMES = {name: f"workflows.{name}" for name in _COMMANDS}
+_HOMES |= {"read_annotations": "annotations", "write_annotations": "annotations"}
+
+__all__ = ["KatydidError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that `--help` waits for none of the heavy libraries."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,3 @@
+from raven_katydid.cli import main
+
+main()

@@ -1,0 +1,177 @@
+"""Many tables at once, each joined to its recordings, with an account of whatever was left over."""
+
+import logging
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from raven_katydid.annotations.frame import Columns, Table, complete, concatenate, rows_by_value, to_frame
+from raven_katydid.annotations.pairing import AudioIndex, recording_name
+from raven_katydid.annotations.reading import TABLE_SUFFIXES, read_table
+from raven_katydid.audio.recording import find_recordings
+from raven_katydid.errors import KatydidError, NotATableError, TableError
+from raven_katydid.files import StrPath, absolute, find_files
+from raven_katydid.progress import track
+
+log = logging.getLogger(__name__)
+
+UNPLACED_FILE = "Sequence File"
+"""Holds the file's name while `file` is blank, because the times are not yet known within it."""
+
+
+@dataclass
+class Archive:
+    audio: AudioIndex | None = None
+    tables: list[Table] = field(default_factory=list)
+    recordings_of: dict[Path, list[Path]] = field(default_factory=dict)
+    """The recordings found for each table. An empty table still has the one that it is named after."""
+    missing_audio: dict[Path, list[str]] = field(default_factory=dict)
+    failures: dict[Path, str] = field(default_factory=dict)
+    not_tables: list[Path] = field(default_factory=list)
+    our_detections: list[Path] = field(default_factory=list)
+    unlabelled_by_design: set[Path] = field(default_factory=set)
+    """Recordings that need no table."""
+
+    @property
+    def columns(self) -> Columns:
+        return concatenate([table.columns for table in self.tables])
+
+    @property
+    def checked_recordings(self) -> set[Path]:
+        return {path for recordings in self.recordings_of.values() for path in recordings}
+
+    @property
+    def recordings_without_table(self) -> list[Path]:
+        checked = self.checked_recordings | self.unlabelled_by_design
+        return [path for path in self.audio.recordings if path not in checked] if self.audio else []
+
+    def label_column_notice(self) -> str | None:
+        counts = Counter(table.label_column for table in self.tables if table.label_column)
+        used = ", ".join(f'"{name}" ({counted(count, "table")})' for name, count in counts.most_common())
+        return f"Labels are from column {used}." if counts else None
+
+    def report(self) -> None:
+        if notice := self.label_column_notice():
+            log.info(notice)
+        for leftover in self.leftovers():
+            log.warning(leftover)
+        for failure in self.failures.values():
+            log.error(failure)
+
+    def leftovers(self) -> list[str]:
+        """What was neither used nor an error."""
+        lost = [f"{table} ({', '.join(names[:3])})" for table, names in self.missing_audio.items()]
+        unplaced = [table.path for table in self.tables if table.needs_audio]
+        groups: list[tuple[str, Sequence[object]]] = [
+            ("Tables whose audio was not found", lost),
+            ("Recordings without a table", self.recordings_without_table),
+            ("Detections by raven-katydid, which are not annotations", self.our_detections),
+            ("Text files that are not tables", self.not_tables),
+            (
+                "Tables whose times run across several files. Their audio is needed (--audio) to place them; "
+                "until then `file` is blank and the times are the sequence's",
+                unplaced,
+            ),
+        ]
+        return [listing(title, items) for title, items in groups if items]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def listing(title: str, items: Sequence[object], *, most: int = 10) -> str:
+    rest = f"\n  and {len(items) - most:,} more" if len(items) > most else ""
+    return f"{title} ({len(items):,}):" + "".join(f"\n  {item}" for item in items[:most]) + rest
+
+
+def read_archive(
+    sources: Iterable[Path],
+    *,
+    label_columns: Sequence[str] = (),
+    audio: AudioIndex | None = None,
+    with_our_detections: bool = False,
+) -> Archive:
+    """Read tables and folders of tables. One that fails is recorded, and the rest go on."""
+    archive = Archive(audio)
+    is_named: dict[Path, bool] = {}
+    for source in sources:
+        is_named |= dict.fromkeys(find_files(source, TABLE_SUFFIXES), False) if source.is_dir() else {source: True}
+    with track("Reading tables", len(is_named)) as advance:
+        for path, was_named in is_named.items():
+            try:
+                table = read_table(path, label_columns)
+                if table.is_our_detections and not (was_named or with_our_detections):
+                    archive.our_detections.append(path)
+                else:
+                    archive.tables.append(_paired(table, archive, is_named))
+            except KatydidError as error:
+                if isinstance(error, NotATableError) and not was_named:
+                    archive.not_tables.append(path)
+                else:
+                    is_named_in_it = str(error).startswith(str(path))
+                    archive.failures[path] = str(error) if is_named_in_it else f"{path}: {error}"
+            advance(1)
+    return archive
+
+
+def _paired(table: Table, archive: Archive, all_tables: Container[Path]) -> Table:
+    """The table with `file` set to each recording found, and otherwise to the best name that there is."""
+    audio, files = archive.audio, table.columns["file"].copy()
+    found, missing = [], []
+    rows_of = rows_by_value(files) or {"": slice(0)}
+    if "" in rows_of and len(rows_of) > 1:
+        line = table.columns["line"][rows_of[""]][0]
+        raise TableError(f"{table.path}, line {line}: this row names no recording, though others do.")
+    for written, rows in rows_of.items():
+        path = audio and (audio.find(written, table.path) if written else audio.for_table(table.path))
+        if audio and not path and len(rows_of) == 1 and not table.columns["file_start_s"].any():
+            path = audio.for_table(table.path)  # the recording was renamed, and its table with it
+        if (
+            path
+            and len(rows_of) == 1
+            and path.parent != table.path.parent
+            and path.with_name(table.path.name) in all_tables
+        ):
+            path = None  # a namesake from another site, which has its own table
+        name = written or recording_name(table.path)
+        files[rows] = str(path or name)
+        if path:
+            found.append(path)
+        elif audio:
+            missing.append(name)
+
+    columns = table.columns | {"file": files}
+    if table.needs_audio and audio and not missing:
+        table = replace(table, columns=audio.place_sequence(table.path, columns), needs_audio=False)
+    elif table.needs_audio:
+        table, found = replace(table, columns=complete({**columns, "file": "", UNPLACED_FILE: files})), []
+    else:
+        table = replace(table, columns=columns)
+    archive.recordings_of[table.path] = found
+    if missing:
+        archive.missing_audio[table.path] = missing
+    return table
+
+
+def as_names(names: str | Sequence[str] | None) -> tuple[str, ...]:
+    return () if names is None else (names,) if isinstance(names, str) else tuple(names)
+
+
+def read_annotations(
+    source: StrPath, *, label_column: str | Sequence[str] | None = None, audio: StrPath | None = None
+) -> pd.DataFrame:
+    """The selections of one table, or of all the tables under a folder, as the annotation frame.
+
+    With `audio`, a folder, `file` holds the path of each recording found there. Raises `TableError` if any
+    table cannot be read.
+    """
+    index = AudioIndex(find_recordings(absolute(audio))) if audio is not None else None
+    archive = read_archive([absolute(source)], label_columns=as_names(label_column), audio=index)
+    if archive.failures:
+        raise TableError("\n".join(archive.failures.values()))
+    archive.report()
+    return to_frame(archive.columns)

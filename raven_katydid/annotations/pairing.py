@@ -1,0 +1,133 @@
+"""Finding the recordings that a table is about."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from raven_katydid.annotations.frame import Columns, rows_by_value
+from raven_katydid.audio.recording import AUDIO_SUFFIXES, audio_info
+from raven_katydid.errors import TableError
+
+_TABLE_ENDING = re.compile(
+    r"(\.chan\d+)?(\.Table\.?\d+|\.BirdNET(\.\w+)*?|[._]audacity|[._]labels?|\.annotations?)?(\.selections?)?\.\w+$",
+    re.IGNORECASE,
+)
+
+
+def recording_name(table: Path) -> str:
+    """What a table's own name says of its recording: `rec` for rec.Table.1.selections.txt."""
+    return _TABLE_ENDING.sub("", table.name, count=1)
+
+
+def path_parts(written: str) -> list[str]:
+    """The parts of a path written on any system."""
+    return [part for part in re.split(r"[\\/]", written) if part not in ("", ".")]
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()  # macOS and Windows spell names differently
+
+
+def _without_audio_suffix(name: str) -> str:
+    stem, dot, suffix = name.rpartition(".")
+    return stem if dot + suffix.lower() in AUDIO_SUFFIXES else name
+
+
+class AudioIndex:
+    """The user's recordings, by name."""
+
+    def __init__(self, recordings: Iterable[Path]) -> None:
+        self.recordings = list(recordings)
+        self.info = cache(audio_info)
+        # Filed under every tail of their folder's path, so that thousands of namesakes cost one look-up.
+        self._by_tail: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+        self._by_folder: dict[Path, list[Path]] = defaultdict(list)
+        for path in self.recordings:
+            self._by_folder[path.parent].append(path)
+            parts = (*map(_key, path.parent.parts), _key(path.stem))
+            for first in range(len(parts)):
+                self._by_tail[parts[first:]].append(path)
+
+    def for_table(self, table: Path) -> Path | None:
+        """The recording that a table is named after."""
+        return next(filter(None, (self.find(name, table) for name in _names_in(table))), None)
+
+    def find(self, written: str, table: Path) -> Path | None:
+        """The recording with the name in `written`, wherever it now lies.
+
+        Of several, the one whose folders match `written` wins, then the one whose folders match the table's.
+        """
+        *folders, name = [_key(part) for part in path_parts(written)] or [""]
+        stem = _without_audio_suffix(name)
+        candidates = self._by_tail.get((stem,), [])
+        if len(candidates) > 1:
+            beside = [_key(part) for part in table.parent.parts]
+            # The last try is for a tree of tables that mirrors the audio, as site1/tables does site1/audio.
+            closest = self._closest(folders, stem) or self._closest(beside, stem) or _nearest(candidates, table)
+            candidates = [path for path in closest if _key(path.name) == name] or closest
+        if len(candidates) > 1:
+            listed = "".join(f"\n  {path}" for path in candidates[:10])
+            raise TableError(f'{table}: "{written}" could be any of these recordings:{listed}')
+        return candidates[0] if candidates else None
+
+    def _closest(self, folders: Sequence[str], stem: str) -> list[Path]:
+        tails = (self._by_tail.get((*folders[first:], stem)) for first in range(len(folders)))
+        return next(filter(None, tails), [])
+
+    def place_sequence(self, table: Path, columns: Columns) -> Columns:
+        """Times within each file, for a table whose clock runs across the files in its `file` column."""
+        rows_of = {Path(file): rows for file, rows in rows_by_value(columns["file"]).items()}
+        begins = {path: columns["begin_s"][rows] for path, rows in rows_of.items()}
+        named = sorted(begins, key=lambda path: begins[path].min())
+
+        def starts_if(sequence: Sequence[Path]) -> dict[Path, float] | None:
+            starts, clock_s = {}, 0.0
+            for path in sequence:
+                if len(starts) == len(named):
+                    break
+                end_s = clock_s + self.info(path).duration_s
+                if path in begins:
+                    if begins[path].min() < clock_s - 1e-6 or begins[path].max() > end_s:
+                        return None
+                    starts[path] = clock_s
+                clock_s = end_s
+            return starts if len(starts) == len(named) else None
+
+        # Files without selections take up time but are not named, so try the folder from each file on.
+        folder = [path for parent in dict.fromkeys(path.parent for path in named) for path in self._by_folder[parent]]
+        sequences = [named, *(folder[first:] for first in range(folder.index(named[0]) + 1))]
+        fits = [starts for sequence in sequences if (starts := starts_if(sequence))]
+        if all(begins[path].max() <= self.info(path).duration_s for path in named):
+            fits.append(dict.fromkeys(named, 0.0))  # a merge of tables after all
+        if not fits or any(abs(fit[path] - fits[0][path]) > 1e-3 for fit in fits for path in named):
+            cause = "fit the audio in more than one way" if fits else "do not fit the lengths of the audio"
+            raise TableError(
+                f"{table}: its times run across several files and {cause}. "
+                'Add the measurement "File Offset (s)" in Raven and save it again.'
+            )
+        file_start_s = np.empty(len(columns["file"]))
+        for path, rows in rows_of.items():
+            file_start_s[rows] = fits[0][path]
+        moved = {edge: np.maximum(columns[edge] - file_start_s, 0) for edge in ("begin_s", "end_s")}
+        return columns | moved | {"file_start_s": file_start_s}
+
+
+def _names_in(table: Path) -> Iterator[str]:
+    yield table.stem
+    yield (name := recording_name(table))
+    # Raven puts the table's title between the recording's name and ".selections".
+    if table.name.lower().endswith(".selections.txt"):
+        while re.search(r"\.[^\W\d][^.]*(\.\d+)?$", name):
+            yield (name := re.sub(r"\.[^\W\d][^.]*(\.\d+)?$", "", name))
+
+
+def _nearest(candidates: list[Path], table: Path) -> list[Path]:
+    shared = [len(os.path.commonprefix([path.parent.parts, table.parent.parts])) for path in candidates]
+    deepest = max(shared)
+    return [path for path, depth in zip(candidates, shared, strict=True) if depth == deepest]

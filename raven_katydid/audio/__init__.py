@@ -1,0 +1,1 @@
+"""Reading, resampling and filtering recordings, and the spectrogram that networks see."""

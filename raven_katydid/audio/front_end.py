@@ -1,0 +1,139 @@
+"""From samples to the spectrogram that a network sees.
+
+`FrontEnd` is the one source of window, bins and scale. This module applies it with SciPy, for detection;
+`networks.spectrogram` applies it in a graph, for training and bundles.
+"""
+
+import math
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+
+from raven_katydid.audio.filters import convolve_valid, highpass_taps
+from raven_katydid.audio.recording import Samples
+from raven_katydid.settings import AudioSettings, Frozen
+
+DB_PER_NEPER = 10 / math.log(10)
+QUIETEST_PEAK = 1e-12
+"""Below this a segment counts as silence, and is not scaled up."""
+
+STREAM_STRIDE = 16
+"""The product of `stream`'s time strides. An advance is a multiple of this many hops."""
+
+_SAMPLES_PER_FFT_CALL = 1 << 16  # stays in the processor's cache
+
+
+class FrontEnd(Frozen):
+    """All lengths are in samples."""
+
+    sample_rate: int
+    segment: int
+    advance: int
+    window: int
+    hop: int
+    first_bin: int
+    bins: int
+    floor_db: float
+    per_segment: bool
+    """Each segment is filtered and scaled on its own, as in the paper, so segments can share no work."""
+    highpass_hz: float | None
+
+    @classmethod
+    def design(cls, audio: AudioSettings, *, per_segment: bool) -> Self:
+        """The nearest front end to the settings in which segment and advance are whole numbers of hops."""
+        hops_per_advance = STREAM_STRIDE * max(1, round(2 * audio.advance_s / audio.window_s / STREAM_STRIDE))
+        hop = max(8, round(audio.advance_s * audio.sample_rate / hops_per_advance))
+        advance = hop * hops_per_advance
+        segment = advance * max(1, round(audio.segment_s / audio.advance_s))
+        bin_hz = audio.sample_rate / (2 * hop)
+        # The bins at 0 Hz and at the Nyquist frequency scale differently, and hold nothing of use.
+        first_bin = min(hop - 1, max(1, math.ceil(audio.low_hz / bin_hz - 1e-6)))
+        last_bin = max(first_bin, min(hop - 1, math.floor(audio.high_hz / bin_hz + 1e-6)))
+        # A filter rings for some 12 periods of its cutoff, which must be a small part of a segment.
+        cutoff_hz = (first_bin + 0.5) * bin_hz
+        filter_fits = cutoff_hz * segment / audio.sample_rate >= 400
+        return cls(
+            sample_rate=audio.sample_rate,
+            segment=segment,
+            advance=advance,
+            window=2 * hop,
+            hop=hop,
+            first_bin=first_bin,
+            bins=last_bin - first_bin + 1,
+            floor_db=-100 if per_segment else -200,
+            per_segment=per_segment,
+            highpass_hz=cutoff_hz if per_segment and filter_fits else None,
+        )
+
+    @property
+    def segment_s(self) -> float:
+        return self.segment / self.sample_rate
+
+    @property
+    def advance_s(self) -> float:
+        return self.advance / self.sample_rate
+
+    @property
+    def bin_hz(self) -> float:
+        return self.sample_rate / self.window
+
+    @property
+    def low_hz(self) -> float:
+        return self.first_bin * self.bin_hz
+
+    @property
+    def high_hz(self) -> float:
+        return (self.first_bin + self.bins - 1) * self.bin_hz
+
+    @property
+    def frames(self) -> int:
+        """Spectrogram frames in one segment."""
+        return (self.segment - self.window) // self.hop + 1
+
+    @property
+    def floor(self) -> float:
+        return float(10 ** (self.floor_db / 10))
+
+    @cached_property
+    def taper(self) -> Samples:
+        """A symmetric Hann window, scaled so that squared FFT magnitudes are one-sided power per Hz."""
+        hann = np.hanning(self.window)
+        return (hann * np.sqrt(2 / (self.sample_rate * np.sum(hann**2)))).astype(np.float32)
+
+    @property
+    def taps(self) -> Samples | None:
+        return None if self.highpass_hz is None else highpass_taps(self.highpass_hz, self.sample_rate)
+
+
+def condition(segments: Samples, front_end: FrontEnd) -> Samples:
+    """The paper's treatment of each [segments, samples] row: high-pass, remove the mean, scale the peak to 1."""
+    if (taps := front_end.taps) is not None:
+        # Muting the 2 ms that the filter cannot reach keeps a loud chorus from clicking at the cut.
+        reach = len(taps) // 2
+        segments = np.pad(convolve_valid(segments, taps), [(0, 0), (reach, reach)])
+    centred = segments - segments.mean(axis=-1, keepdims=True)
+    return centred / np.maximum(np.abs(centred).max(axis=-1, keepdims=True), QUIETEST_PEAK)
+
+
+def power(samples: Samples, front_end: FrontEnd) -> Samples:
+    """Power density of one channel, as [frames, bins]."""
+    frames = sliding_window_view(samples, front_end.window)[:: front_end.hop]
+    band = slice(front_end.first_bin, front_end.first_bin + front_end.bins)
+    result = np.empty((len(frames), front_end.bins), np.float32)
+    step = max(1, _SAMPLES_PER_FFT_CALL // front_end.window)
+    for first in range(0, len(frames), step):
+        spectra = scipy.fft.rfft(frames[first : first + step] * front_end.taper, overwrite_x=True)
+        np.abs(spectra[:, band], out=result[first : first + step])
+    return np.square(result, out=result)
+
+
+def spectrogram_db(samples: Samples, front_end: FrontEnd) -> Samples:
+    """Power density of one channel in dB, as [frames, bins]."""
+    result = power(samples, front_end)
+    result += front_end.floor
+    np.log(result, out=result)
+    result *= DB_PER_NEPER
+    return result

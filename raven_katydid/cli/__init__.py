@@ -1,0 +1,19 @@
+"""The `raven-katydid` command. Each subcommand parses, calls the function of its name, and prints."""
+
+import click
+
+from raven_katydid.cli import models, projects
+from raven_katydid.cli.output import Commands
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="raven-katydid")
+def main() -> None:
+    """Train insect call detectors from Raven Pro selection tables, and run them over audio archives.
+
+    New here? `raven-katydid demo demo` runs every main step on simulated recordings.
+    """
+
+
+for command in [projects.demo, projects.init, projects.prepare, projects.train, models.detect, models.export]:
+    main.add_command(command)

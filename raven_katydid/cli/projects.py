@@ -1,0 +1,97 @@
+"""Commands that make and train a project."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import raven_katydid
+from raven_katydid.cli.output import PATH, exit_if_any, print_table, shown, spoken_duration
+
+folder_argument = click.argument("folder", metavar="DIR", type=PATH)
+label_column_option = click.option(
+    "--label-column",
+    multiple=True,
+    metavar="NAME",
+    help="The column that holds the labels. Repeat it if tables differ.",
+)
+
+
+def label_options(command: Any) -> Any:
+    command = click.option("--fully-annotated", is_flag=True, help="Time without a selection is background.")(command)
+    command = click.option("--folder-labels", is_flag=True, help="Each recording is of its folder's class.")(command)
+    return label_column_option(command)
+
+
+@click.command()
+@folder_argument
+@click.option("--seed", type=click.IntRange(0), default=0, help="Simulates a different study.")
+def demo(folder: Path, seed: int) -> None:
+    """Simulate a small study and run every main step on it."""
+    result = raven_katydid.demo(folder, seed=seed)
+    click.echo(f"\nModel:            {shown(result.model)}")
+    click.echo(f"Raven tables:     {shown(result.detections)}")
+    click.echo(f"Raven Pro bundle: {shown(result.bundle)}")
+    click.echo("In simulated recordings that training never heard:")
+    click.echo(
+        f"  {result.calls_found} of {result.calls} planted calls were found ({result.calls_found / result.calls:.0%})"
+    )
+    right, count = result.true_detections, result.detection_count
+    click.echo(f"  {right} of {count} detections were right ({right / max(count, 1):.0%})")
+
+
+@click.command()
+@folder_argument
+@click.option("--focal", multiple=True, type=PATH, help="Clean recordings of single animals, with their tables.")
+@click.option("--field", multiple=True, type=PATH, help="Field recordings, with their tables.")
+@click.option("--playback", multiple=True, type=PATH, help="Focal calls played outdoors and recorded again.")
+@click.option("--noise", multiple=True, type=PATH, help="Recordings without any of your species. No tables needed.")
+@label_options
+@click.option("--recipe", type=click.Choice(["default", "paper"]), default="default", show_default=True)
+def init(folder: Path, **options: Any) -> None:
+    """Start a project from folders of labelled audio.
+
+    Writes DIR/project.toml. Each folder option may be repeated or left out.
+    """
+    project = raven_katydid.init(folder, **options)
+    names, audio = project.classes, project.audio
+    click.echo(f"Recordings: {project.recordings:,}")
+    click.echo(f"Classes:    {len(names)} ({', '.join(names[:12])}{', ...' * (len(names) > 12)})")
+    click.echo(f"Listening:  {audio.low_hz:.0f} to {audio.high_hz:.0f} Hz, at a sample rate of {audio.sample_rate} Hz")
+    real = spoken_duration(project.background_s) if project.background_s else "none found"
+    also = "pauses between calls, " * options["folder_labels"]
+    click.echo(f"Background: {real}. Training adds {also}generated noise and silence.")
+    click.echo(
+        "  Real background prevents false detections. To add more, label selections or a folder `background`,\n"
+        "  name recordings without your species with --noise, or say that tables are --fully-annotated."
+    )
+    click.echo(f"Wrote {shown(project.path)}. Next: raven-katydid train {shown(project.path.parent)}")
+    exit_if_any(project.failures)
+
+
+@click.command()
+@folder_argument
+def prepare(folder: Path, **options: Any) -> None:
+    """Cut and label segments, and show the class balance."""
+    prepared = raven_katydid.prepare(folder, **options)
+    print_table(prepared.balance)
+    click.echo(f"Every segment is listed in {shown(prepared.segments)}.")
+    exit_if_any(prepared.failures)
+
+
+@click.command()
+@folder_argument
+@click.option("--network", type=click.Choice(["stream", "quasi-densenet", "mobilenet"]), help="[default: stream]")
+@click.option("--epochs", type=click.IntRange(1))
+@click.option("--seed", type=click.IntRange(0), help="The same seed gives the same model.")
+@click.option("--from", "from_model", metavar="MODEL", type=PATH, help="Fine-tune this model, with any classes.")
+def train(folder: Path, **options: Any) -> None:
+    """Train a detector, and write it to DIR/model.
+
+    An interrupted run goes on from its last epoch. Options replace the values in project.toml.
+    """
+    trained = raven_katydid.train(folder, **options)
+    if trained.earlier_model:
+        click.echo(f"The previous model is now {shown(trained.earlier_model)}.")
+    click.echo(f"Wrote {shown(trained.model)}. Next: raven-katydid detect {shown(trained.model)} AUDIO --out DIR")
+    exit_if_any(trained.failures)

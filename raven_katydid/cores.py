@@ -1,0 +1,31 @@
+"""Work spread over threads. The heavy libraries release the GIL, and threads share one model in memory."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from raven_katydid.progress import track
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def usable_cores() -> int:
+    """Cores that this process may use, which under a cluster's scheduler is fewer than the machine has."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def map_on_all_cores(work: Callable[[Item], Result], items: Sequence[Item], description: str) -> list[Result]:
+    results = []
+    pool = ThreadPoolExecutor(usable_cores())
+    try:
+        with track(description, len(items)) as advance:
+            for result in pool.map(work, items):
+                results.append(result)
+                advance(1)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return results

@@ -1,0 +1,1 @@
+"""From labelled recordings to the segments that a network is trained on."""

@@ -1,0 +1,54 @@
+"""The sample rate and band that suit a set of recordings."""
+
+import math
+import statistics
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from raven_katydid.annotations.frame import take
+from raven_katydid.audio.recording import AudioInfo
+from raven_katydid.audio.resampling import SOXR_FLAT_SHARE
+from raven_katydid.dataset.preparation import has_real_band
+from raven_katydid.dataset.sources import IGNORED, LabelledRecording
+from raven_katydid.settings import BACKGROUND
+
+_STANDARD_RATES = (8_000, 16_000, 24_000, 32_000, 48_000, 96_000, 192_000, 256_000, 384_000)
+_ABOVE_WIND_HZ = 400
+
+
+def choose_audio(recordings: Sequence[LabelledRecording], infos: Mapping[Path, AudioInfo]) -> dict[str, float]:
+    """The field recordings' usual rate, or a lower one if that holds every call, and a band around the calls."""
+    readable = [recording for recording in recordings if recording.path in infos]
+    calling = [recording for recording in readable if recording.kind != "noise"]
+    in_field = [recording for recording in calling if recording.kind == "field"]
+    rate = statistics.median_low(infos[recording.path].sample_rate for recording in in_field or calling)
+
+    limits: dict[str, list[tuple[float, float]]] = {}
+    names = {recording.folder_class for recording in readable if recording.folder_class}
+    for recording in readable:
+        marked = recording.selections
+        calls = take(marked, (marked["label"] != IGNORED) & (marked["label"] != BACKGROUND))
+        names.update(calls["label"])
+        boxed = take(calls, has_real_band(calls, infos[recording.path].sample_rate))
+        for name, low_hz, high_hz in zip(boxed["label"], boxed["low_hz"], boxed["high_hz"], strict=True):
+            limits.setdefault(name, []).append((low_hz, high_hz))
+
+    lows = [np.percentile(np.array(boxes)[:, 0], 5) for boxes in limits.values()]
+    highs = [np.percentile(np.array(boxes)[:, 1], 95) for boxes in limits.values()]
+    if names <= limits.keys() and lows:
+        low_hz, high_hz = 0.8 * min(lows), 1.2 * max(highs)
+        rate = min([rate, *(lower for lower in _STANDARD_RATES if SOXR_FLAT_SHARE * lower / 2 >= high_hz)])
+    else:  # some class could be anywhere
+        low_hz, high_hz = min([_ABOVE_WIND_HZ, rate / 40, *lows]), rate
+    # Resampling is fastest if it may spoil the top of the band, so that is kept only for calls that reach it.
+    top_hz = min(max([SOXR_FLAT_SHARE * rate / 2, *highs]), 0.985 * rate / 2)
+    high_hz = min(high_hz, top_hz)
+    return {
+        "sample_rate": rate,
+        "low_hz": 10 * math.floor(max(0, min(low_hz, high_hz / 2)) / 10),
+        "high_hz": 10 * math.floor(high_hz / 10),
+        # Lower rates get longer windows, to keep about a hundred bins.
+        "window_s": 0.005 if rate >= 32_000 else 0.0125 if rate >= 16_000 else 0.025,
+    }

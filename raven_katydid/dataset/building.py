@@ -1,0 +1,186 @@
+"""A project's training set, from its sources to its segments."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from raven_katydid.annotations.archive import listing
+from raven_katydid.annotations.frame import complete, concatenate, rows_by_value
+from raven_katydid.audio.front_end import FrontEnd
+from raven_katydid.cores import map_on_all_cores
+from raven_katydid.dataset.noise import generated_background
+from raven_katydid.dataset.preparation import PreparedRecording, prepare_recording
+from raven_katydid.dataset.segments import Cutter, Segments, even_advances
+from raven_katydid.dataset.sources import LabelledRecording, Survey, report_survey, survey
+from raven_katydid.dataset.splits import Split, split_recordings
+from raven_katydid.errors import AudioError, KatydidError
+from raven_katydid.project import PROJECT_FILE, Project, did_you_mean
+from raven_katydid.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_OUR_AUDIO = re.compile(r"(noise-)?[0-9a-f]{16}\.(f16|json)")
+_ENOUGH_REAL_BACKGROUND = 100
+
+
+@dataclass(frozen=True)
+class ClassSummary:
+    name: str
+    calls: int
+    recordings: int
+    duration_s: float
+    """Of the median call."""
+    low_hz: float
+    high_hz: float
+
+
+@dataclass(frozen=True)
+class Dataset:
+    front_end: FrontEnd
+    classes: list[ClassSummary]
+    recordings: list[PreparedRecording]
+    split: Split
+    advance_by_class: dict[str, float]
+    unbalanced: Segments
+    """All segments at the front end's own advance, as detection would cut them."""
+    training: Segments
+    validation: Segments
+    additive: Segments
+    """Background to add to other segments. None of it comes from validation recordings."""
+    failures: list[str]
+
+    @property
+    def class_names(self) -> list[str]:
+        return [summary.name for summary in self.classes]
+
+
+def front_end_for(settings: Settings) -> FrontEnd:
+    return FrontEnd.design(settings.audio, per_segment=settings.training.network != "stream")
+
+
+def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
+    settings = project.settings
+    found = survey(settings.source, settings.classes)
+    report_survey(found)
+    _check_class_names(project, found)
+    recordings, failures = _prepare_audio(found.recordings, front_end, project.prepared / "audio")
+    classes = _summarise(recordings)
+    if not classes:
+        raise KatydidError(
+            f"{project.folder}: no labelled call was found in readable audio. Run `raven-katydid audit` to see why."
+        )
+    names = [summary.name for summary in classes]
+    if lost := sorted(set(found.class_names) - set(names)):
+        log.warning(listing("Classes left out, as none of their calls can be used", lost))
+
+    split = split_recordings(
+        recordings,
+        share=settings.training.validation_share,
+        segment_s=front_end.segment_s,
+        seed=settings.training.seed,
+    )
+    if split.by_time:
+        log.warning(
+            listing("Classes with one recording, validated on its last part, which flatters them", split.by_time)
+        )
+    if split.unvalidated:
+        log.warning(listing("Classes with too little audio to hold any out for validation", split.unvalidated))
+
+    wishes = settings.segments.centralize_by_class
+    centralized = frozenset(c.name for c in classes if wishes.get(c.name, c.duration_s < front_end.segment_s / 2))
+    plain = Cutter(front_end, names, settings.segments, {}, centralized)
+    advances = even_advances(recordings, front_end, settings.segments)
+    unbalanced = plain.cut(recordings, background_advance_s=front_end.advance_s)
+    balanced = replace(plain, advance_by_class=advances).cut(recordings, background_advance_s=front_end.advance_s)
+    dense = plain.cut(recordings, background_advance_s=settings.segments.additive_advance_s)
+    training = _side(balanced, split, front_end, validation=False)
+    if absent := [name for name, count in zip(names, training.per_class, strict=True) if not count]:
+        raise KatydidError(
+            listing(f"{project.folder}: classes whose every call touches an ignored or blank label", absent)
+        )
+    return Dataset(
+        front_end,
+        classes,
+        recordings,
+        split,
+        advances,
+        unbalanced,
+        training,
+        _side(unbalanced, split, front_end, validation=True),
+        _additive(_side(dense, split, front_end, validation=False)),
+        found.failures + failures,
+    )
+
+
+def _check_class_names(project: Project, found: Survey) -> None:
+    """A misspelt name in project.toml would otherwise change nothing, and say nothing."""
+    classes, segments = project.settings.classes, project.settings.segments
+    labels, names = sorted(found.labels - {""}), found.class_names
+    for key, given, known in [
+        ("classes.rename", classes.rename, labels),
+        ("classes.keep", classes.keep, [*labels, *classes.rename.values()]),
+        ("classes.ignore", classes.ignore, [*labels, *classes.rename.values()]),
+        ("classes.suppress", classes.suppress, [*names, classes.reject]),
+        ("segments.advance_by_class", segments.advance_by_class, names),
+        ("segments.centralize_by_class", segments.centralize_by_class, names),
+    ]:
+        if unknown := [name for name in given if name not in known]:
+            raise KatydidError(
+                f'{project.folder / PROJECT_FILE}: {key} names "{unknown[0]}", which no recording has. '
+                + did_you_mean(unknown[0], known)
+            )
+
+
+def _prepare_audio(
+    labelled: Sequence[LabelledRecording], front_end: FrontEnd, folder: Path
+) -> tuple[list[PreparedRecording], list[str]]:
+    def attempt(recording: LabelledRecording) -> PreparedRecording | str:
+        try:
+            return prepare_recording(recording, front_end, folder)
+        except AudioError as error:
+            log.error("%s", error)
+            return str(error)
+
+    outcomes = map_on_all_cores(attempt, labelled, "Preparing audio")
+    recordings = [outcome for outcome in outcomes if isinstance(outcome, PreparedRecording)]
+    if faults := [f"{recording.name}: {fault}" for recording in recordings for fault in recording.faults]:
+        log.warning(listing("Faults in recordings that are used", faults))
+    recordings.append(generated_background(front_end, folder))
+
+    in_use = {recording.audio.path.stem for recording in recordings}
+    for path in folder.iterdir():
+        if _OUR_AUDIO.fullmatch(path.name) and path.stem not in in_use:
+            path.unlink()
+    return recordings, [outcome for outcome in outcomes if isinstance(outcome, str)]
+
+
+def _summarise(recordings: Sequence[PreparedRecording]) -> list[ClassSummary]:
+    calls = concatenate([complete({**recording.calls, "file": recording.name}) for recording in recordings])
+    return [
+        ClassSummary(
+            name,
+            len(rows),
+            len(set(calls["file"][rows])),
+            float(np.median((calls["end_s"] - calls["begin_s"])[rows])),
+            float(np.percentile(calls["low_hz"][rows], 10).clip(0).round()),
+            float(np.percentile(calls["high_hz"][rows], 90).round()),
+        )
+        for name, rows in sorted(rows_by_value(calls["label"]).items())
+    ]
+
+
+def _side(segments: Segments, split: Split, front_end: FrontEnd, *, validation: bool) -> Segments:
+    cut_s = np.array([split.cut_s.get(n, np.inf) for n in range(len(segments.recordings))])
+    cut_s[list(split.held_out)] = -np.inf
+    from_cut_s = segments.first / front_end.sample_rate - cut_s[segments.recording]
+    return segments.subset(from_cut_s >= front_end.segment_s if validation else from_cut_s <= -front_end.segment_s)
+
+
+def _additive(segments: Segments) -> Segments:
+    """Field background, as in the paper. Where there is little, any background and generated noise will do."""
+    is_field = segments.is_background & np.isin(segments.kinds, ["field", "noise"])
+    return segments.subset(is_field if is_field.sum() >= _ENOUGH_REAL_BACKGROUND else segments.is_background)

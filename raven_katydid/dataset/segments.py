@@ -1,0 +1,139 @@
+"""Cutting prepared recordings into labelled segments."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from raven_katydid.annotations.frame import rows_by_value, take
+from raven_katydid.audio.front_end import FrontEnd
+from raven_katydid.audio.recording import Samples
+from raven_katydid.dataset.labels import soft_labels, with_duration
+from raven_katydid.dataset.preparation import PreparedRecording
+from raven_katydid.dataset.sources import IGNORED
+from raven_katydid.settings import BACKGROUND, SegmentSettings
+from raven_katydid.spans import Spans, covered_s, expand_ranges
+
+
+@dataclass(frozen=True)
+class Segments:
+    """An index into prepared audio. `segments[n]` reads the samples of one."""
+
+    recordings: Sequence[PreparedRecording]
+    length: int
+    recording: NDArray[np.int64]
+    channel: NDArray[np.int64]
+    """Counted from 0."""
+    first: NDArray[np.int64]
+    labels: NDArray[np.float32]
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def __getitem__(self, number: int) -> Samples:
+        audio = self.recordings[self.recording[number]].audio
+        return audio.read(self.channel[number], self.first[number], self.length)
+
+    def subset(self, rows: Any) -> "Segments":
+        columns = {name: getattr(self, name)[rows] for name in ("recording", "channel", "first", "labels")}
+        return replace(self, **columns)
+
+    @cached_property
+    def kinds(self) -> NDArray[np.str_]:
+        return np.array([recording.kind or "generated" for recording in self.recordings])[self.recording]
+
+    @property
+    def is_background(self) -> NDArray[np.bool_]:
+        return np.asarray(~self.labels.any(axis=1))
+
+    @property
+    def per_class(self) -> NDArray[np.int64]:
+        return np.count_nonzero(self.labels, axis=0)
+
+
+@dataclass(frozen=True)
+class Cutter:
+    front_end: FrontEnd
+    class_names: Sequence[str]
+    settings: SegmentSettings
+    advance_by_class: Mapping[str, float]
+    """Classes that are not here are cut at the front end's advance."""
+    centralized: frozenset[str]
+
+    def cut(self, recordings: Sequence[PreparedRecording], *, background_advance_s: float) -> Segments:
+        none = np.empty(0, np.int64)
+        parts = [(none, none, none, np.empty((0, len(self.class_names)), np.float32))]
+        for number, recording in enumerate(recordings):
+            for channel in range(recording.audio.channels):
+                first, labels = self._cut_channel(recording, channel + 1, background_advance_s)
+                parts.append((np.full(len(first), number), np.full(len(first), channel), first, labels))
+        return Segments(recordings, self.front_end.segment, *map(np.concatenate, zip(*parts, strict=True)))
+
+    def _cut_channel(
+        self, recording: PreparedRecording, channel: int, background_advance_s: float
+    ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+        selections, all_calls = recording.selections, recording.calls
+        calls = take(all_calls, all_calls["channel"] == channel)
+        advances = self.advance_by_class if recording.kind in self.settings.balanced_sources else {}
+        starts = [
+            self._starts(recording, Spans.of_rows(calls)[rows], advances.get(name, self.front_end.advance_s))
+            for name, rows in rows_by_value(calls["label"]).items()
+        ]
+
+        marked = Spans.of_rows(selections)[(selections["label"] == BACKGROUND) & (selections["channel"] == channel)]
+        whole = Spans.of([(0, recording.audio.length / self.front_end.sample_rate)])
+        quiet = whole if recording.fully_annotated else marked
+        candidates = self._starts(recording, quiet, background_advance_s)
+        is_inside = soft_labels(self._spans(candidates), quiet, np.zeros(len(quiet)), 1)[:, 0] > 0.999
+        # A call that was marked on one channel is likely to be audible on the others.
+        starts.append(candidates[is_inside & ~self._touches(candidates, Spans.of_rows(all_calls))])
+
+        first = np.unique(np.concatenate(starts))
+        first = first[~self._touches(first, Spans.of_rows(selections)[selections["label"] == IGNORED])]
+        is_centralized = recording.kind in self.settings.centralized_sources
+        labels = soft_labels(
+            self._spans(first),
+            Spans.of_rows(calls),
+            [self._class_numbers[name] for name in calls["label"]],
+            len(self.class_names),
+            centralize=np.array([is_centralized and name in self.centralized for name in calls["label"]], bool),
+        )
+        return first, labels
+
+    @cached_property
+    def _class_numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.class_names)}
+
+    def _starts(self, recording: PreparedRecording, spans: Spans, advance_s: float) -> NDArray[np.int64]:
+        """First samples of the segments on a grid that touch any of the spans. The last ends with the audio."""
+        rate, advance = self.front_end.sample_rate, round(advance_s * self.front_end.sample_rate)
+        spans = with_duration(spans).merged()
+        first = np.floor((np.round(spans.begin_s * rate) - self.front_end.segment) / advance).clip(-1) + 1
+        steps, _ = expand_ranges(first, np.ceil(np.round(spans.end_s * rate) / advance))
+        return np.unique(np.minimum(steps * advance, max(0, recording.audio.length - self.front_end.segment)))
+
+    def _spans(self, first: NDArray[np.int64]) -> Spans:
+        return Spans(first / self.front_end.sample_rate, (first + self.front_end.segment) / self.front_end.sample_rate)
+
+    def _touches(self, first: NDArray[np.int64], spans: Spans) -> NDArray[np.bool_]:
+        return covered_s(self._spans(first), with_duration(spans)) > 1e-7
+
+
+def even_advances(
+    recordings: Sequence[PreparedRecording], front_end: FrontEnd, settings: SegmentSettings
+) -> dict[str, float]:
+    """For each class, the advance that brings its count of segments nearest to that of the median class."""
+    choices = np.array(sorted(settings.advances_s))
+    counts: dict[str, NDArray[np.float64]] = {}
+    for recording in recordings:
+        calls = recording.calls
+        advances = choices if recording.kind in settings.balanced_sources else front_end.advance_s
+        for name, rows in rows_by_value(calls["label"]).items():
+            reach_s = Spans.of_rows(calls)[rows].widened(front_end.segment_s / 2).merged().duration_s.sum()
+            counts[name] = counts.get(name, np.zeros(len(choices))) + reach_s / advances
+    target = np.median([count[(len(choices) - 1) // 2] for count in counts.values()])
+    chosen = {name: float(choices[np.abs(np.log(count / target)).argmin()]) for name, count in counts.items()}
+    return chosen | settings.advance_by_class

@@ -1,0 +1,150 @@
+"""What each recording of a source is known to hold, from its tables or its folder's name."""
+
+import logging
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from raven_katydid.annotations.archive import Archive, listing, read_archive
+from raven_katydid.annotations.frame import Columns, concatenate, rows_by_value, take
+from raven_katydid.annotations.label_column import NO_LABELS
+from raven_katydid.annotations.pairing import AudioIndex
+from raven_katydid.audio.recording import find_recordings
+from raven_katydid.errors import KatydidError
+from raven_katydid.settings import BACKGROUND, ClassSettings, Source, SourceKind
+
+log = logging.getLogger(__name__)
+
+IGNORED = ""
+"""The class of a selection whose time is neither positive nor negative."""
+
+
+@dataclass(frozen=True)
+class LabelledRecording:
+    path: Path
+    kind: SourceKind
+    group: str
+    """Recordings of one group stay on one side of the split."""
+    selections: Columns
+    """`label` holds each one's class, `BACKGROUND` or `IGNORED`."""
+    fully_annotated: bool
+    folder_class: str | None = None
+    """Set when all that we know is that this class calls somewhere in the recording."""
+
+
+@dataclass
+class Survey:
+    recordings: list[LabelledRecording] = field(default_factory=list)
+    archives: list[Archive] = field(default_factory=list)
+    labels: set[str] = field(default_factory=set)
+    """As the user wrote them, before any renaming."""
+
+    @property
+    def failures(self) -> list[str]:
+        return [message for archive in self.archives for message in archive.failures.values()]
+
+    @property
+    def selections(self) -> Columns:
+        return concatenate([recording.selections for recording in self.recordings])
+
+    @property
+    def class_names(self) -> list[str]:
+        names = {*self.selections["label"], *(recording.folder_class for recording in self.recordings)}
+        return sorted(name for name in names if name and name != BACKGROUND)
+
+
+def class_of(label: str, classes: ClassSettings) -> str:
+    label = unicodedata.normalize("NFC", label)
+    name = classes.rename.get(label, label)
+    if not name or label in classes.ignore or name in classes.ignore:
+        return IGNORED
+    if name.casefold() == BACKGROUND:
+        return BACKGROUND
+    return name if not classes.keep or name in classes.keep else classes.reject
+
+
+def survey(sources: Sequence[Source], classes: ClassSettings) -> Survey:
+    """Read the tables, but not yet the audio. A recording under two sources belongs to the inner one."""
+    found = Survey()
+    taken: set[Path] = set()
+    for source in sorted(sources, key=lambda source: -len(source.path.parts)):
+        for folder in filter(None, [source.path, source.tables]):
+            if not folder.exists():
+                raise KatydidError(f"{folder}: does not exist. Was it moved, or is its drive not connected?")
+        everything = find_recordings(source.path) if source.path.is_dir() else [source.path]
+        paths = [path for path in everything if path not in taken]
+        taken.update(paths)
+        _add_source(found, source, paths, classes)
+    return found
+
+
+def report_survey(found: Survey) -> None:
+    for archive in found.archives:
+        archive.report()
+    if blank := [
+        f"{table.path} ({np.count_nonzero(table.columns['label'] == '')})"
+        for archive in found.archives
+        for table in archive.tables
+        if not archive.unlabelled_by_design.issuperset(archive.recordings_of[table.path])
+        and "" in table.columns["label"]
+    ]:
+        log.warning(listing("Tables with unlabelled selections, whose time is left out", blank))
+
+
+def _add_source(found: Survey, source: Source, paths: list[Path], classes: ClassSettings) -> None:
+    root = source.path if source.path.is_dir() else source.path.parent
+    folder_labels = _folder_labels(paths) if source.folder_labels else {}
+    background = {
+        path
+        for path in paths
+        if source.kind == "noise"
+        or BACKGROUND in map(str.casefold, path.parent.relative_to(root.parent).parts)
+        or class_of(folder_labels.get(path, ""), classes) == BACKGROUND
+    }
+    tables = source.tables or root
+    label_columns = (NO_LABELS,) if source.folder_labels or source.kind == "noise" else source.label_columns
+    archive = read_archive([tables], label_columns=label_columns, audio=AudioIndex(paths))
+    archive.unlabelled_by_design = background | set(folder_labels)
+    found.archives.append(archive)
+
+    columns = archive.columns
+    rows_of, checked = rows_by_value(columns["file"]), archive.checked_recordings
+    for path in paths:
+        selections = take(columns, rows_of.get(str(path), slice(0)))
+        is_empty = not len(selections["label"])
+        labels = [folder_labels.get(path, label) for label in selections["label"]]
+        if path in background:
+            labels = [label if path not in folder_labels and label else BACKGROUND for label in labels]
+        found.labels.update(labels, [folder_labels.get(path, "")])
+        selections["label"] = np.array([class_of(label, classes) for label in labels], object)
+
+        folder_class = None
+        if path not in checked and path not in background:
+            folder_class = class_of(folder_labels.get(path, ""), classes)
+            if folder_class == IGNORED:
+                continue
+        fully_annotated = folder_class is None and (source.fully_annotated or is_empty or path in background)
+        group = _group(path, root, source.keep_together)
+        found.recordings.append(LabelledRecording(path, source.kind, group, selections, fully_annotated, folder_class))
+
+
+def _folder_labels(paths: list[Path]) -> dict[Path, str]:
+    """Classes are the folders at the level where the recordings' paths first differ."""
+    if not paths:
+        return {}
+    common = Path(os.path.commonpath([path.parent for path in paths]))
+    return {path: (*path.parent.relative_to(common).parts, common.name)[0].strip() for path in paths}
+
+
+def _group(path: Path, root: Path, pattern: str | None) -> str:
+    if pattern is None:
+        return str(path)
+    match = re.search(pattern, path.relative_to(root).as_posix())
+    if match is None:
+        raise KatydidError(f"{path}: its path does not match keep_together ({pattern}) in project.toml.")
+    return "/".join(part or "" for part in match.groups()) or match[0]

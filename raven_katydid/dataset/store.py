@@ -1,0 +1,66 @@
+"""Prepared audio on disk: the useful stretches of one recording at the model's rate, memory-mapped when read."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from raven_katydid.audio.filters import filter_blocks, highpass_taps
+from raven_katydid.audio.front_end import FrontEnd
+from raven_katydid.audio.recording import Samples
+from raven_katydid.files import atomic_file
+
+# Half floats need no pass to find the peak, and round 70 dB below the signal at any level.
+STORED_TYPE = np.dtype(np.float16)
+_LARGEST = float(np.finfo(STORED_TYPE).max)
+
+EVERYTHING = np.array([[0, np.iinfo(np.int64).max]])
+
+
+@dataclass(frozen=True)
+class StoredAudio:
+    path: Path
+    channels: int
+    length: int
+    """Of the whole recording, in samples at the model's rate."""
+    stretches: NDArray[np.int64]
+    """The first sample of each stretch that was kept, and the one just past it."""
+
+    def read(self, channel: int, first: int, count: int) -> Samples:
+        """`count` samples of a channel counted from 0, with silence past the end of the stretch."""
+        stretch = np.searchsorted(self.stretches[:, 0], first, side="right") - 1
+        begin, stop = self.stretches[stretch]
+        samples = np.zeros(count, np.float32)
+        if stretch >= 0 and (available := min(count, stop - first)) > 0:
+            position = np.diff(self.stretches[:stretch]).sum() + first - begin
+            # Mapped anew each time: thousands of open maps would run out of file handles.
+            offset = int(position) * self.channels * STORED_TYPE.itemsize
+            mapped = np.memmap(self.path, STORED_TYPE, "r", offset, (int(available), self.channels))
+            samples[:available] = mapped[:, channel]
+        return samples
+
+
+def prefilter_hz(front_end: FrontEnd) -> float | None:
+    """Augmentations set their levels by a segment's peak, so sound below the band must be gone by then.
+
+    For a network without a filter of its own, the cutoff lies low enough to leave its spectrogram unchanged.
+    """
+    if front_end.highpass_hz is None and front_end.first_bin >= 16:
+        return 0.6 * front_end.low_hz
+    return front_end.highpass_hz
+
+
+def store(blocks: Iterable[Samples], wanted: NDArray[np.int64], path: Path, front_end: FrontEnd) -> StoredAudio:
+    """Filter a stream and keep its `wanted` stretches, which are sorted and disjoint."""
+    if cutoff_hz := prefilter_hz(front_end):
+        blocks = filter_blocks(blocks, highpass_taps(cutoff_hz, front_end.sample_rate))
+    length = channels = 0
+    with atomic_file(path) as partial, partial.open("wb") as file:
+        for block in blocks:
+            channels, stop = len(block), length + block.shape[1]
+            for first, last in wanted[(wanted[:, 0] < stop) & (wanted[:, 1] > length)].clip(length, stop) - length:
+                file.write(block[:, first:last].T.clip(-_LARGEST, _LARGEST).astype(STORED_TYPE, order="C").data)
+            length = stop
+    return StoredAudio(path, channels, length, wanted[wanted[:, 0] < length].clip(0, length))

@@ -1,0 +1,1 @@
+"""Scores along recordings, their grouping into detections, and runs over archives."""

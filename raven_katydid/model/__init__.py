@@ -1,0 +1,1 @@
+"""The trained-model folder, and its scorer."""

@@ -1,0 +1,65 @@
+"""model.json: what a trained model listens to, and what its scores mean."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from raven_katydid.audio.front_end import FrontEnd
+from raven_katydid.errors import KatydidError
+from raven_katydid.files import read_text, write_text
+from raven_katydid.settings import Frozen, Probability
+
+MODEL_FORMAT = 1
+CARD_FILE = "model.json"
+ONNX_FILE = "model.onnx"
+KERAS_FILE = "model.keras"
+
+
+class ModelClass(Frozen):
+    name: str
+    threshold: Probability = 0.5
+    low_hz: float
+    high_hz: float
+    duration_s: float
+    """Of a typical call."""
+    suppress: bool = False
+    """Trained, but left out of detections."""
+
+
+class ModelCard(Frozen):
+    format_version: int = MODEL_FORMAT
+    network: str
+    front_end: FrontEnd
+    classes: tuple[ModelClass, ...] = Field(min_length=1)
+    # Records only, and so plain data: settings can change without breaking models.
+    settings: dict[str, Any] = {}
+    provenance: dict[str, Any] = {}
+
+    @property
+    def class_names(self) -> list[str]:
+        return [model_class.name for model_class in self.classes]
+
+
+def read_card(folder: Path) -> ModelCard:
+    path = folder / CARD_FILE
+    if not path.is_file():
+        hint = f" Did you mean {folder / 'model'}?" if (folder / "model" / CARD_FILE).is_file() else ""
+        cause = f"holds no {CARD_FILE}, so it is not a model" if folder.exists() else "does not exist"
+        raise KatydidError(f"{folder}: {cause}.{hint}")
+    try:
+        written = json.loads(read_text(path))
+        version = written.get("format_version") if isinstance(written, dict) else None
+        if isinstance(version, int) and version > MODEL_FORMAT:
+            raise KatydidError(f"{path}: was written by a newer raven-katydid (format {version}). Please upgrade.")
+        return ModelCard.model_validate(written)
+    except json.JSONDecodeError as error:
+        raise KatydidError(f"{path}: is truncated or damaged ({error}).") from error
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise KatydidError(f"{path}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from error
+
+
+def write_card(card: ModelCard, folder: Path) -> None:
+    write_text(folder / CARD_FILE, json.dumps(card.model_dump(mode="json"), indent=2, ensure_ascii=False) + "\n")

@@ -1,0 +1,46 @@
+"""`audio.front_end` as Keras operations, for training and for bundles."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from raven_katydid.audio.front_end import DB_PER_NEPER, QUIETEST_PEAK, FrontEnd
+
+Tensor = Any
+
+
+def highpass(segments: Tensor, front_end: FrontEnd) -> Tensor:
+    """Filter [segments, samples], muting the edges that the filter cannot reach."""
+    if (taps := front_end.taps) is None:
+        return segments
+    filtered = ops.conv(segments[:, :, np.newaxis], taps[:, np.newaxis, np.newaxis], padding="valid")
+    return ops.pad(filtered[:, :, 0], [(0, 0), (len(taps) // 2,) * 2])
+
+
+def normalise(samples: Tensor) -> Tensor:
+    centred = samples - ops.mean(samples, axis=-1, keepdims=True)
+    return centred * (1 / ops.maximum(ops.max(ops.abs(centred), axis=-1, keepdims=True), QUIETEST_PEAK))
+
+
+def spectrogram_db(samples: Tensor, front_end: FrontEnd) -> Tensor:
+    """From [..., samples] to [..., bins, frames]."""
+    frames = ops.extract_sequences(samples, front_end.window, front_end.hop)
+    band = slice(front_end.first_bin, front_end.first_bin + front_end.bins)
+    real, imaginary = (part[..., band] for part in ops.rfft(frames * front_end.taper))
+    power = ops.square(real) + ops.square(imaginary)
+    return ops.swapaxes(DB_PER_NEPER * ops.log(power + front_end.floor), -1, -2)
+
+
+class Spectrogram(keras.layers.Layer):
+    """From raw [segments, samples] to the spectrograms that a network with this front end takes."""
+
+    def __init__(self, front_end: FrontEnd) -> None:
+        super().__init__(name="spectrogram")
+        self.front_end = front_end
+
+    def call(self, segments: Tensor) -> Tensor:
+        if self.front_end.per_segment:
+            segments = normalise(highpass(segments, self.front_end))
+        return spectrogram_db(segments, self.front_end)

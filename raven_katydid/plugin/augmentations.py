@@ -1,0 +1,161 @@
+"""The paper's augmentations, and simulated playback, as Koogu subclasses.
+
+Each draws its values uniformly from the ranges given. In Koogu's chains they draw from TensorFlow's global
+generator; our own chain hands each a seed, so that training is repeatable on any number of threads.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import scipy.fft
+import tensorflow as tf
+from koogu.data.augmentations import SpectroTemporal, Temporal
+
+from raven_katydid.audio.front_end import DB_PER_NEPER, QUIETEST_PEAK
+from raven_katydid.audio.recording import Samples
+from raven_katydid.networks.spectrogram import Tensor
+
+Range = tuple[float, float]
+
+
+class Clips(Protocol):
+    def __len__(self) -> int: ...
+    def __getitem__(self, number: int, /) -> Any: ...
+
+
+class Seeded:
+    """An augmentation whose random values all follow from a seed of two integers."""
+
+    def apply(self, example: Tensor, seed: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def build_graph(self, example: Tensor, **axes: int) -> Tensor:
+        return self.apply(example, fresh_seed())
+
+
+def fresh_seed() -> Tensor:
+    return tf.random.uniform([2], maxval=2**62, dtype=tf.int64)
+
+
+def draw(seed: Tensor, *ranges: Range) -> list[Tensor]:
+    lows, highs = np.array(ranges, np.float32).T
+    return tf.unstack(lows + (highs - lows) * tf.random.stateless_uniform([len(ranges)], seed))
+
+
+def _gain(db: Tensor) -> Tensor:
+    return tf.pow(10.0, db / 20)
+
+
+def _peak(clip: Tensor) -> Tensor:
+    return tf.reduce_max(tf.abs(clip))
+
+
+def _added_at(clip: Tensor, other: Tensor, db: Tensor) -> Tensor:
+    """`clip` plus `other`, with the peak of `other` at `db` relative to that of `clip`."""
+    return clip + other * (_gain(db) * _peak(clip) / tf.maximum(_peak(other), QUIETEST_PEAK))
+
+
+def _ramped(clip: Tensor, db: Tensor, direction: Tensor) -> Tensor:
+    rising = np.linspace(0, 1, clip.shape[-1], dtype=np.float32)
+    begin, end = tf.unstack(tf.where(direction < 0, [_gain(db), 1.0], [1.0, _gain(db)]))
+    return clip * (begin + (end - begin) * rising)
+
+
+def _pick(clips: Clips, share: Tensor, length: int) -> Tensor:
+    """One of the clips, cut or repeated to `length`. They stay on disk until they are drawn."""
+
+    def read(share: np.float32) -> Samples:
+        clip = np.asarray(clips[min(int(share * len(clips)), len(clips) - 1)], np.float32)
+        return clip if len(clip) == length else np.resize(clip, length)
+
+    return tf.ensure_shape(tf.numpy_function(read, [share], tf.float32, stateful=False), [length])
+
+
+class Echo(Seeded, Temporal):
+    """Adds a fainter, delayed copy."""
+
+    def __init__(self, sample_rate: int, *, db: Range = (-24, -15), delay_ms: Range = (1, 6)) -> None:
+        self.sample_rate, self.db, self.delay_ms = sample_rate, db, delay_ms
+
+    def apply(self, clip: Tensor, seed: Tensor) -> Tensor:
+        db, delay_ms = draw(seed, self.db, self.delay_ms)
+        delay = tf.maximum(0, tf.cast(tf.round(delay_ms * self.sample_rate / 1000), tf.int32))
+        delayed = tf.pad(clip, [[delay, 0]])[: clip.shape[-1]]
+        return clip + _gain(db) * tf.ensure_shape(delayed, clip.shape)
+
+
+class VolumeRamp(Seeded, Temporal):
+    """A linear envelope that is 1 at one end and `db` at the other."""
+
+    def __init__(self, *, db: Range = (-6, 0)) -> None:
+        self.db = db
+
+    def apply(self, clip: Tensor, seed: Tensor) -> Tensor:
+        return _ramped(clip, *draw(seed, self.db, (-1, 1)))
+
+
+class BackgroundInfusion(Seeded, Temporal):
+    """Adds one of `backgrounds`, itself ramped, with its peak at `db` relative to the clip's."""
+
+    def __init__(self, backgrounds: Clips, *, db: Range = (-18, -12), ramp_db: Range = (-9, 0)) -> None:
+        self.backgrounds, self.db, self.ramp_db = backgrounds, db, ramp_db
+
+    def apply(self, clip: Tensor, seed: Tensor) -> Tensor:
+        share, db, ramp_db, direction = draw(seed, (0, 1), self.db, self.ramp_db, (-1, 1))
+        return _added_at(clip, _ramped(_pick(self.backgrounds, share, clip.shape[-1]), ramp_db, direction), db)
+
+
+class GaussianNoise(Seeded, Temporal):
+    """Adds white noise with its peak at `db` relative to the clip's."""
+
+    def __init__(self, *, db: Range = (-24, -15)) -> None:
+        self.db = db
+
+    def apply(self, clip: Tensor, seed: Tensor) -> Tensor:
+        (db,) = draw(seed, self.db)
+        return _added_at(clip, tf.random.stateless_normal(clip.shape, tf.reverse(seed, [0])), db)
+
+
+class SimulatedPlayback(Seeded, Temporal):
+    """Convolves with one of `impulse_responses`. `db` scales its echoes against the direct sound.
+
+    A response is shifted so that its direct sound comes first, which keeps the labels in place.
+    """
+
+    def __init__(self, impulse_responses: Sequence[Samples], *, db: Range = (0, 0)) -> None:
+        self.db = db
+        self.responses = [response[np.abs(response).argmax() :] for response in impulse_responses]
+
+    def apply(self, clip: Tensor, seed: Tensor) -> Tensor:
+        length = clip.shape[-1]
+        responses = [response[:length] / response[0] for response in self.responses]
+        size = scipy.fft.next_fast_len(length + max(map(len, responses)), real=True)
+        echoes = tf.constant(np.stack([scipy.fft.rfft(response, size) - 1 for response in responses]), tf.complex64)
+        share, db = draw(seed, (0, 1), self.db)
+        number = tf.minimum(tf.cast(share * len(responses), tf.int32), len(responses) - 1)
+        echo = tf.signal.irfft(tf.signal.rfft(clip, [size]) * echoes[number], [size])[:length]
+        return clip + _gain(db) * echo
+
+
+class VariableNoiseFloor(Seeded, SpectroTemporal):
+    """Replaces the floor that a dB spectrogram was made with, `made_with_db`, by one at `db`."""
+
+    def __init__(self, *, db: Range = (-105, -85), made_with_db: float = -100) -> None:
+        self.db, self.made_with_db = db, made_with_db
+
+    def apply(self, spectrogram: Tensor, seed: Tensor) -> Tensor:
+        (db,) = draw(seed, self.db)
+        power = tf.nn.relu(tf.exp(spectrogram / DB_PER_NEPER) - 10 ** (self.made_with_db / 10))
+        return DB_PER_NEPER * tf.math.log(power + tf.exp(db / DB_PER_NEPER))
+
+
+class AlterDistance(Seeded, SpectroTemporal):
+    """Tilts a dB spectrogram, from no change at its lowest bin to `db` at its highest."""
+
+    def __init__(self, *, db: Range = (-6, -3)) -> None:
+        self.db = db
+
+    def apply(self, spectrogram: Tensor, seed: Tensor) -> Tensor:
+        (db,) = draw(seed, self.db)
+        return spectrogram + db * np.linspace(0, 1, spectrogram.shape[0], dtype=np.float32)[:, np.newaxis]

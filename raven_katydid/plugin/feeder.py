@@ -1,0 +1,173 @@
+"""Koogu feeders that keep soft and all-zero labels, shuffle fully, and leave the audio on disk."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from koogu.data.feeder import BaseFeeder
+from numpy.typing import NDArray
+
+from raven_katydid.audio.front_end import QUIETEST_PEAK, FrontEnd
+from raven_katydid.audio.recording import Samples
+from raven_katydid.dataset.building import Dataset
+from raven_katydid.dataset.impulse_responses import forest_responses, read_impulse_responses
+from raven_katydid.dataset.sampling import sampling_odds
+from raven_katydid.dataset.segments import Segments
+from raven_katydid.networks.spectrogram import Tensor, normalise, spectrogram_db
+from raven_katydid.plugin.chains import Chain, Step, steps_from
+from raven_katydid.settings import AugmentationSettings, Settings
+
+MOST_VALIDATION_SEGMENTS = 640
+"""Validation runs after every epoch, and only to draw a curve."""
+
+_EPOCH_LIMITS = (1600, 9600)
+
+
+class SegmentFeeder(BaseFeeder):
+    """Feeds [bins, frames] dB spectrograms with their labels.
+
+    Every pass over the training set is a new epoch, whose order and augmentations follow from `seed` and
+    `epoch` alone. `chains` holds the augmentations for each kind of source. With `odds`, an epoch is
+    `epoch_size` draws at those odds; without, it is all segments in a new order.
+    """
+
+    def __init__(
+        self,
+        training: Segments,
+        validation: Segments,
+        class_names: Sequence[str],
+        front_end: FrontEnd,
+        *,
+        chains: Mapping[str, Chain] | None = None,
+        overlay: AugmentationSettings | None = None,
+        odds: NDArray[np.float64] | None = None,
+        epoch_size: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        shape = [front_end.bins, front_end.frames]
+        super().__init__(shape, training.per_class, validation.per_class, list(class_names))
+        self.training, self.validation, self.front_end = training, validation, front_end
+        self.chains, self.overlay, self.odds, self.seed = dict(chains or {}), overlay, odds, seed
+        self.epoch_size = epoch_size or len(training)
+        self.epoch = 0
+
+    @classmethod
+    def for_dataset(cls, dataset: Dataset, settings: Settings, extra_steps: Sequence[Step] = ()) -> "SegmentFeeder":
+        """The feeder that project.toml describes, with `extra_steps` at the end of every chain."""
+        augmentation, training, front_end = settings.augmentation, settings.training, dataset.front_end
+        folder = augmentation.impulse_responses
+        responses = read_impulse_responses(folder, front_end) if folder else forest_responses(front_end.sample_rate)
+        chains = {
+            kind: Chain(
+                [
+                    *steps_from(
+                        getattr(augmentation, kind),
+                        front_end,
+                        backgrounds=dataset.additive,
+                        impulse_responses=responses,
+                    ),
+                    *extra_steps,
+                ]
+            )
+            for kind in ("focal", "field", "playback")
+        }
+        is_sampled = training.balance == "sampling"
+        usual_size = int(np.clip(len(dataset.training), *_EPOCH_LIMITS)) if is_sampled else None
+        held_out = np.random.default_rng(0).permutation(len(dataset.validation))[:MOST_VALIDATION_SEGMENTS]
+        return cls(
+            dataset.training,
+            dataset.validation.subset(np.sort(held_out)),
+            dataset.class_names,
+            front_end,
+            chains=chains,
+            overlay=augmentation.overlay,
+            odds=sampling_odds(dataset.training) if is_sampled else None,
+            epoch_size=training.segments_per_epoch or usual_size,
+            seed=training.seed,
+        )
+
+    @property
+    def training_samples(self) -> int:
+        return self.epoch_size
+
+    @property
+    def validation_samples(self) -> int:
+        return len(self.validation)
+
+    def get_shape_transformation_info(self) -> tuple[list[int], Callable[[Tensor], Tensor]]:
+        return [self.front_end.segment], lambda clips: self.transform(clips, None, False)[0]
+
+    def pre_transform(self, sample: Tensor, label: Tensor, is_training: bool, **example: Any) -> tuple[Tensor, Tensor]:
+        return self._augmented(Chain.on_waveform, sample, is_training, **example), label
+
+    def transform(self, sample: Tensor, label: Tensor, is_training: bool, **example: Any) -> tuple[Tensor, Tensor]:
+        return spectrogram_db(normalise(sample), self.front_end), label
+
+    def post_transform(self, sample: Tensor, label: Tensor, is_training: bool, **example: Any) -> tuple[Tensor, Tensor]:
+        return self._augmented(Chain.on_spectrogram, sample, is_training, **example), label
+
+    def make_dataset(self, is_training: bool, batch_size: int, **kwargs: Any) -> tf.data.Dataset:
+        signature = (
+            tf.TensorSpec([self.front_end.segment], tf.float32),
+            tf.TensorSpec([self.num_classes], tf.float32),
+            tf.TensorSpec([], tf.int32),
+            tf.TensorSpec([2], tf.int64),
+        )
+        examples = self._training_examples if is_training else self._validation_examples
+        count = self.epoch_size if is_training else len(self.validation)
+        # Batch norm learns nothing good from a last batch of one or two.
+        whole_batches = is_training and count >= batch_size
+        return (
+            tf.data.Dataset.from_generator(examples, output_signature=signature)
+            .apply(tf.data.experimental.assert_cardinality(count))
+            .map(
+                lambda clip, label, chain, seed: self._apply_augmentations_and_transformations(
+                    clip, label, is_training, chain=chain, seed=seed
+                ),
+                num_parallel_calls=tf.data.AUTOTUNE,
+                deterministic=True,
+            )
+            .batch(batch_size, drop_remainder=whole_batches)
+            .prefetch(2)
+        )
+
+    def _augmented(
+        self,
+        method: Callable[..., Tensor],
+        sample: Tensor,
+        is_training: bool,
+        chain: Tensor = 0,
+        seed: Tensor | None = None,
+    ) -> Tensor:
+        if not (is_training and self.chains):
+            return sample
+        branches = [lambda one=one: method(one, sample, seed) for one in self.chains.values()]
+        return tf.switch_case(tf.convert_to_tensor(chain), [*branches, lambda: sample])
+
+    def _training_examples(self) -> Iterator[tuple[Any, ...]]:
+        random = np.random.default_rng([self.seed, self.epoch])
+        self.epoch += 1
+        if self.odds is None:
+            rounds = -(-self.epoch_size // len(self.training))
+            order = np.concatenate([random.permutation(len(self.training)) for _ in range(rounds)])[: self.epoch_size]
+        else:
+            order = random.choice(len(self.training), self.epoch_size, p=self.odds)
+        chain_numbers = {kind: number for number, kind in enumerate(self.chains)}
+        for row, partner in zip(order, random.permutation(order), strict=True):
+            clip, label = self.training[row], self.training.labels[row]
+            if self.overlay and random.random() < self.overlay.probability and label.any():
+                clip = _overlaid(clip, self.training[partner], random.uniform(*self.overlay.db))
+                label = np.maximum(label, self.training.labels[partner])
+            kind = self.training.kinds[row]
+            chain = chain_numbers.get("field" if kind in ("noise", "generated") else kind, len(self.chains))
+            yield clip, label, chain, random.integers(2**62, size=2)
+
+    def _validation_examples(self) -> Iterator[tuple[Any, ...]]:
+        for row in range(len(self.validation)):
+            yield self.validation[row], self.validation.labels[row], 0, (0, 0)
+
+
+def _overlaid(clip: Samples, other: Samples, db: float) -> Samples:
+    gain = 10 ** (db / 20) * float(np.abs(clip).max()) / max(float(np.abs(other).max()), QUIETEST_PEAK)
+    return clip + np.float32(gain) * other

@@ -1,0 +1,83 @@
+"""Recipes: the values that a project gets for whatever its project.toml leaves out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+Values = dict[str, Any]
+
+
+def overlaid(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Values:
+    """`base` with `changes` laid over it, table by table."""
+    result = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        result[key] = overlaid(base[key], value) if both_tables else value
+    return result
+
+
+_PAPER_FOCAL: Values = {
+    "playback": {"probability": 0, "db": (-15, 0)},
+    "echo": {"probability": 0.2, "db": (-24, -15)},
+    "ramp": {"probability": 0.33, "db": (-6, 0)},
+    "infusion": {"probability": 0.67, "db": (-18, -12)},
+    "noise": {"probability": 0.25, "db": (-24, -15), "unless_infused": True},
+    "floor": {"probability": 1, "db": (-105, -85)},
+    "distance": {"probability": 0.33, "db": (-6, -3)},
+}
+_PAPER_FIELD = overlaid(
+    _PAPER_FOCAL,
+    {
+        "echo": {"probability": 0},
+        "infusion": {"probability": 0},
+        "noise": {"probability": 0.75, "db": (-45, -30), "unless_infused": False},
+        "distance": {"probability": 0.25, "db": (-3, 3)},
+    },
+)
+
+_DEFAULT_FOCAL = overlaid(
+    _PAPER_FOCAL,
+    {
+        "playback": {"probability": 0.3},
+        "infusion": {"probability": 0.75, "db": (-30, 6)},
+        "noise": {"probability": 0.3, "db": (-45, -10)},
+        "floor": {"probability": 0},
+        "distance": {"probability": 0.5, "db": (-12, 3)},
+    },
+)
+_DEFAULT_FIELD = overlaid(
+    _PAPER_FIELD,
+    {
+        "infusion": {"probability": 0.5, "db": (-24, 0)},
+        "noise": {"probability": 0.3, "db": (-45, -15), "unless_infused": True},
+        "floor": {"probability": 0},
+        "distance": {"probability": 0.5, "db": (-6, 6)},
+    },
+)
+
+RECIPES: dict[str, Values] = {
+    "default": {
+        "augmentation": {
+            "focal": _DEFAULT_FOCAL,
+            "field": _DEFAULT_FIELD,
+            "playback": _DEFAULT_FIELD,
+            "overlay": {"probability": 0.3, "db": (-15, 0)},
+        },
+    },
+    "paper": {
+        "audio": {"sample_rate": 96_000, "low_hz": 6_800, "high_hz": 47_400},
+        "segments": {"advances_s": (0.05, 0.15, 0.2, 0.4, 0.55, 0.6), "balanced_sources": ("focal",)},
+        "augmentation": {
+            "focal": _PAPER_FOCAL,
+            "field": _PAPER_FIELD,
+            "playback": _PAPER_FIELD,
+            "overlay": {"probability": 0, "db": (-15, 0)},
+        },
+        "training": {
+            "network": "quasi-densenet",
+            "epochs": 60,
+            "learning_rate": 0.01,
+            "schedule": "steps",
+            "balance": "weights",
+        },
+    },
+}

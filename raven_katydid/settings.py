@@ -1,0 +1,157 @@
+"""What project.toml can say, as frozen models. `recipes` holds the values that depend on the recipe."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+SourceKind = Literal["focal", "field", "playback", "noise"]
+NetworkName = Literal["stream", "quasi-densenet", "mobilenet"]
+RecipeName = Literal["default", "paper"]
+AugmentationName = Literal["playback", "echo", "ramp", "infusion", "noise", "floor", "distance"]
+
+BACKGROUND = "background"
+PROJECT_FORMAT = 1
+
+
+def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] > pair[1]:
+        raise ValueError("give the lower value first")
+    return pair
+
+
+Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+Advance = Annotated[float, Field(ge=0.005, le=60)]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Source(Frozen):
+    """A folder of recordings, and how they are labelled."""
+
+    kind: SourceKind
+    path: Path
+    tables: Path | None = None
+    label_columns: tuple[str, ...] = ()
+    folder_labels: bool = False
+    fully_annotated: bool = False
+    keep_together: str | None = None
+    """A regular expression. Recordings whose paths give the same match stay on one side of the split."""
+
+    @model_validator(mode="after")
+    def _pattern_compiles(self) -> Self:
+        try:
+            re.compile(self.keep_together or "")
+        except re.error as error:
+            raise ValueError(f"keep_together is not a regular expression ({error})") from error
+        return self
+
+
+class AudioSettings(Frozen):
+    sample_rate: int = Field(ge=1000, le=1_000_000)
+    low_hz: float = Field(ge=0)
+    high_hz: float = Field(gt=0)
+    segment_s: float = Field(0.8, ge=0.05, le=60)
+    advance_s: Advance = 0.2
+    window_s: float = Field(0.005, ge=0.0005, le=1)
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if not self.low_hz < self.high_hz <= self.sample_rate / 2:
+            raise ValueError("low_hz must be below high_hz, and high_hz at most half of sample_rate")
+        if not 4 * self.window_s <= self.advance_s <= self.segment_s:
+            raise ValueError("advance_s must be at least four times window_s, and at most segment_s")
+        return self
+
+
+class ClassSettings(Frozen):
+    rename: dict[str, str] = {}
+    """Label to class. Labels given the same class are merged."""
+    keep: tuple[str, ...] = ()
+    """If given, every other label becomes the reject class."""
+    reject: str = "other"
+    suppress: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+
+
+class SegmentSettings(Frozen):
+    advances_s: tuple[Advance, ...] = Field((0.03, 0.07, 0.13), min_length=1)
+    balanced_sources: tuple[SourceKind, ...] = ("focal", "field", "playback")
+    """Sources in which each class is cut at an advance of its own."""
+    advance_by_class: dict[str, Advance] = {}
+    centralized_sources: tuple[SourceKind, ...] = ("focal",)
+    centralize_by_class: dict[str, bool] = {}
+    additive_advance_s: Advance = 0.1
+
+
+class AugmentationSettings(Frozen):
+    probability: Probability
+    db: Range
+
+
+class EchoSettings(AugmentationSettings):
+    delay_ms: Range = (1, 6)
+
+
+class InfusionSettings(AugmentationSettings):
+    ramp_db: Range = (-9, 0)
+
+
+class NoiseSettings(AugmentationSettings):
+    unless_infused: bool = False
+
+
+class ChainSettings(Frozen):
+    order: tuple[AugmentationName, ...] = (
+        "playback",
+        "echo",
+        "ramp",
+        "infusion",
+        "noise",
+        "floor",
+        "distance",
+    )
+    playback: AugmentationSettings
+    echo: EchoSettings
+    ramp: AugmentationSettings
+    infusion: InfusionSettings
+    noise: NoiseSettings
+    floor: AugmentationSettings
+    distance: AugmentationSettings
+
+
+class Augmentations(Frozen):
+    focal: ChainSettings
+    field: ChainSettings
+    playback: ChainSettings
+    impulse_responses: Path | None = None
+    overlay: AugmentationSettings
+    """Adds a second training segment with its labels, as when two species call at once."""
+
+
+class TrainingSettings(Frozen):
+    network: NetworkName = "stream"
+    epochs: int = Field(20, ge=1, le=100_000)
+    batch_size: int = Field(32, ge=2, le=4096)
+    learning_rate: float = Field(0.005, gt=0)
+    schedule: Literal["cosine", "steps"] = "cosine"
+    balance: Literal["sampling", "weights"] = "sampling"
+    segments_per_epoch: int | None = Field(None, ge=2, le=100_000_000)
+    validation_share: float = Field(0.1, ge=0, le=0.5)
+    seed: int = Field(0, ge=0, lt=2**31)
+    imagenet_weights: Path | None = None
+
+
+class Settings(Frozen):
+    format: int = PROJECT_FORMAT
+    recipe: RecipeName = "default"
+    source: tuple[Source, ...] = Field(min_length=1)
+    audio: AudioSettings
+    classes: ClassSettings = ClassSettings()
+    segments: SegmentSettings = SegmentSettings()
+    augmentation: Augmentations
+    training: TrainingSettings = TrainingSettings()

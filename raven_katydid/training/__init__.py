@@ -1,0 +1,1 @@
+"""Fitting a Koogu feeder to a Koogu architecture, and keeping the result."""

@@ -1,0 +1,1 @@
+"""One public function for each command. Those that need TensorFlow import it only when called."""

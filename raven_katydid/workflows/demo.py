@@ -1,0 +1,68 @@
+"""`demo`: every main step, on a simulated study."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from raven_katydid.annotations.reading import read_table
+from raven_katydid.errors import UsageError
+from raven_katydid.evaluation.matching import match
+from raven_katydid.files import StrPath, absolute, is_free, read_text, write_text
+from raven_katydid.model.card import read_card
+from raven_katydid.simulation.calls import BAT
+from raven_katydid.simulation.study import simulate_study
+from raven_katydid.spans import Spans
+from raven_katydid.workflows.detect import detect
+from raven_katydid.workflows.export import export
+from raven_katydid.workflows.init import init
+from raven_katydid.workflows.train import train
+
+log = logging.getLogger(__name__)
+
+EPOCHS = 8
+SEGMENTS_PER_EPOCH = 2560
+
+
+@dataclass(frozen=True)
+class Demonstrated:
+    model: Path
+    detections: Path
+    bundle: Path
+    calls: int
+    """Planted in recordings that training never heard."""
+    calls_found: int
+    detection_count: int
+    true_detections: int
+
+
+def demo(folder: StrPath, *, seed: int = 0) -> Demonstrated:
+    """Simulate a small study at 96 kHz in a new folder, then train, detect and export."""
+    folder = absolute(folder)
+    if not is_free(folder):
+        raise UsageError(f"{folder}: is not empty. Give the demo a new folder, or remove this one.")
+    audio = folder / "audio"
+    log.info("1/4 Simulating eight species, in cages and in a forest with bats and a chorus")
+    simulate_study(audio, seed=seed)
+
+    log.info("2/4 Training")
+    project = init(folder, focal=audio / "focal", field=audio / "field", fully_annotated=True).path
+    settings = read_text(project).replace(f'# suppress = ["{BAT.name}"]', f'suppress = ["{BAT.name}"]')
+    write_text(project, f"{settings}segments_per_epoch = {SEGMENTS_PER_EPOCH}  # short, for the demo\n")
+    model = train(folder, epochs=EPOCHS, seed=seed).model
+
+    log.info("3/4 Detecting in recordings that training never heard")
+    detected = detect(model, audio / "new", out=folder / "detections")
+    log.info("4/4 Exporting for Raven Pro")
+    bundle = export(model, to="raven", out=folder / "raven-bundle").bundle
+
+    card = read_card(model)
+    found, true = [], []
+    for recording, table in detected.tables.items():
+        calls = read_table(recording.with_suffix(".Table.1.selections.txt")).columns
+        detections = read_table(table).columns
+        for name in (one.name for one in card.classes if not one.suppress):
+            spans = (Spans.of_rows(rows)[rows["label"] == name] for rows in (calls, detections))
+            matches = match(*spans, segment_s=card.front_end.segment_s, advance_s=card.front_end.advance_s)
+            found += matches.is_found.tolist()
+            true += matches.is_true.tolist()
+    return Demonstrated(model, detected.out, bundle, len(found), sum(found), len(true), sum(true))

@@ -1,0 +1,169 @@
+"""`train`: from a project to its model."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from raven_katydid.annotations.frame import free_name
+from raven_katydid.dataset.building import Dataset, build_dataset, front_end_for
+from raven_katydid.dataset.sampling import class_weights
+from raven_katydid.errors import UsageError
+from raven_katydid.files import StrPath, absolute, atomic_folder, digest, encode, file_stamp, is_free
+from raven_katydid.model.card import KERAS_FILE, ONNX_FILE, ModelCard, ModelClass, read_card, write_card
+from raven_katydid.project import Project, load_project
+from raven_katydid.tensorflow_start import load_tensorflow
+
+if TYPE_CHECKING:
+    from raven_katydid.plugin.chains import Step
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Path
+    history: dict[str, list[Any]]
+    """`loss` and `val_loss` for each epoch."""
+    earlier_model: Path | None
+    """Where the project's previous model now is."""
+    failures: list[str]
+
+
+def train(
+    folder: StrPath,
+    *,
+    network: str | None = None,
+    epochs: int | None = None,
+    seed: int | None = None,
+    from_model: StrPath | None = None,
+    extra_steps: Sequence["Step"] = (),
+) -> Trained:
+    """Prepare what is needed, train, and write `folder`/model. An interrupted run goes on from its last epoch.
+
+    `from_model` starts from that model's weights, and so takes its network, sample rate and band.
+    `extra_steps` adds augmentations of your own to every chain.
+    """
+    base = None if from_model is None else absolute(from_model)
+    base_card = read_card(base) if base else None
+    if base_card and network not in (None, base_card.network):
+        raise UsageError(f"{base}: is a {base_card.network} network, so it cannot be trained as {network}.")
+    project = load_project(folder, network=base_card.network if base_card else network, epochs=epochs, seed=seed)
+    settings = project.settings.training
+    dataset = build_dataset(project, base_card.front_end if base_card else front_end_for(project.settings))
+
+    load_tensorflow()
+    import keras
+
+    from raven_katydid.plugin.architecture import Architecture, FineTuned
+    from raven_katydid.plugin.feeder import SegmentFeeder
+    from raven_katydid.reports.curves import plot_losses
+    from raven_katydid.training.checkpoint import Checkpoint
+    from raven_katydid.training.fitting import (
+        Plan,
+        fit,
+        learning_rate_schedule,
+        seed_everything,
+        weighted_cross_entropy,
+    )
+    from raven_katydid.training.to_onnx import to_onnx
+
+    seed_everything(settings.seed)
+    feeder = SegmentFeeder.for_dataset(dataset, project.settings, extra_steps)
+    architecture = (
+        FineTuned(base, dataset.class_names)
+        if base
+        else Architecture(settings.network, dataset.front_end, imagenet_weights=settings.imagenet_weights)
+    )
+    fitted = architecture(feeder.data_shape, feeder.num_classes, True)
+    weights = class_weights(dataset.training.per_class) if settings.balance == "weights" else np.float32(1)
+    plan = Plan(
+        settings.epochs,
+        settings.batch_size,
+        learning_rate_schedule(settings),
+        keras.optimizers.Adam(settings.learning_rate),
+        weighted_cross_entropy(weights),
+    )
+    log.info(
+        "Training %s on %d classes: %d epochs of %s segments.",
+        *(settings.network, feeder.num_classes, settings.epochs, f"{feeder.epoch_size:,}"),
+    )
+    checkpoint = Checkpoint(project.checkpoint, _run_identity(project, dataset, base, extra_steps))
+    history = fit(fitted, feeder, plan, checkpoint)
+
+    with atomic_folder(project.model) as partial:
+        # Without the optimizer's state, which is twice the size of the weights.
+        keras.Model(fitted.input, fitted.output).save(partial / KERAS_FILE)
+        (partial / ONNX_FILE).write_bytes(to_onnx(fitted, dataset.front_end))
+        write_card(_card(project, dataset, history, base), partial)
+        plot_losses(history, partial / "training.png")
+        earlier = _set_aside(project.model)
+    checkpoint.path.unlink()
+    return Trained(project.model, history, earlier, dataset.failures)
+
+
+def _run_identity(project: Project, dataset: Dataset, base: Path | None, extra_steps: Sequence["Step"]) -> str:
+    facts = [project.settings.model_dump_json(), dataset.class_names, base and file_stamp(base / KERAS_FILE)]
+    facts += [
+        [recording.fingerprint for recording in dataset.recordings],
+        digest(dataset.training.labels.tobytes()),
+    ]
+    facts += [[(type(step.augmentation).__name__, step.probability) for step in extra_steps]]
+    return digest(encode(repr(facts)))
+
+
+def _card(project: Project, dataset: Dataset, history: dict[str, list[Any]], base: Path | None) -> ModelCard:
+    rules = project.settings.classes
+    suppressed = {*rules.suppress, *([rules.reject] if rules.keep else [])}
+    classes = [
+        ModelClass(
+            name=one.name,
+            low_hz=one.low_hz,
+            high_hz=one.high_hz,
+            duration_s=round(one.duration_s, 4),
+            suppress=one.name in suppressed,
+        )
+        for one in dataset.classes
+    ]
+    recordings = [
+        {
+            "name": Path(one.name).name,
+            "source": one.kind,
+            "audio": one.fingerprint,
+            "held_out": number in dataset.split.held_out,
+        }
+        for number, one in enumerate(dataset.recordings)
+        if one.kind
+    ]
+    provenance = {
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "raven_katydid": version("raven-katydid"),
+        "calls": {one.name: one.calls for one in dataset.classes},
+        "recordings": recordings,
+        "history": history,
+        "fine_tuned_from": base and read_card(base).provenance,
+    }
+    # Models are passed around, so they do not say where anyone keeps their files.
+    private = {"source": True, "augmentation": {"impulse_responses"}, "training": {"imagenet_weights"}}
+    return ModelCard(
+        network=project.settings.training.network,
+        front_end=dataset.front_end,
+        classes=tuple(classes),
+        settings=project.settings.model_dump(mode="json", exclude=private),  # type: ignore[arg-type]
+        provenance=provenance,
+    )
+
+
+def _set_aside(model: Path) -> Path | None:
+    if is_free(model):
+        return None
+    shelf = model.with_name("earlier-models")
+    shelf.mkdir(exist_ok=True)
+    stamp = time.strftime("%Y-%m-%d-%H%M%S", time.localtime(model.stat().st_mtime))
+    return model.rename(shelf / free_name(stamp, {path.name for path in shelf.iterdir()}))
