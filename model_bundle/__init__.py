@@ -1,4 +1,4 @@
 """Model formats of Raven Pro, PAMGuard and Koogu: write, read and verify.
 
-Only `saved_model` imports TensorFlow.
+TensorFlow is imported by `saved_model`, `graph_safety` and `verifying` alone.
 """

@@ -38,7 +38,8 @@ class Description:
     """In one segment. Raven leaves this to the graph."""
     classes: tuple[BundleClass, ...]
     advance: int | None = None
-    signature: str = "serving_default"
+    signature: str | None = "serving_default"
+    """None leaves the choice to the host, by the shape of its input."""
     input_name: str | None = "inputs"
     output_name: str | None = "scores"
     """None stands for the signature's first."""

@@ -6,10 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 import tensorflow as tf
+from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
+from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
+from model_bundle.bundle import GRAPH_FILE
 from model_bundle.description import BundleError, Description
+from model_bundle.graph_safety import unsafe_operations
+
+MAX_SEGMENT_SAMPLES = 50_000_000
 
 Signature = tuple[Callable[[Any], Any], Sequence[int]]
 """A function from inputs to scores, and the shape of one input."""
@@ -30,19 +36,28 @@ def _frozen(function: Callable[[Any], Any], shape: Sequence[int]) -> Any:
 
 
 class SessionModel:
-    """A SavedModel in a TensorFlow v1 session, which is how Raven and PAMGuard load one from Java."""
+    """A bundle's graph in a TensorFlow v1 session, which is how Raven and PAMGuard load one from Java."""
 
     def __init__(self, folder: Path, description: Description) -> None:
         self.folder = folder
+        meta_graph = _read_meta_graph(folder)
+        if unsafe := unsafe_operations(meta_graph):
+            raise BundleError(
+                f"{folder}: is refused, as its graph has operations that can read or write files or run Python, "
+                f"or that are unknown: {', '.join(unsafe)}."
+            )
+        signatures = {name: one for name, one in meta_graph.signature_def.items() if not name.startswith("__")}
+        signature = _choose(signatures, description, folder)
+        self.input = _tensor(signature.inputs, description.input_name, "input", folder)
+        self.output = _tensor(signature.outputs, description.output_name, "output", folder)
+        self.samples = _segment_length(self.input, description, folder)
+
         self.session = tf.compat.v1.Session(graph=tf.Graph())
         try:
             with self.session.graph.as_default():
-                meta_graph = tf.compat.v1.saved_model.loader.load(self.session, ["serve"], str(folder))
+                tf.compat.v1.saved_model.loader.load(self.session, meta_graph.meta_info_def.tags, str(folder))
         except (tf.errors.OpError, OSError, RuntimeError, ValueError, KeyError) as error:
-            raise BundleError(f"{folder}: does not load in a TensorFlow session ({_gist(error)}).") from error
-        signature = meta_graph.signature_def[description.signature]
-        self.input = signature.inputs[description.input_name or min(signature.inputs)]
-        self.output = signature.outputs[description.output_name or min(signature.outputs)]
+            raise BundleError(f"{folder}: is truncated or damaged, and does not load ({_gist(error)}).") from error
 
     def __enter__(self) -> Self:
         return self
@@ -55,13 +70,77 @@ class SessionModel:
         unit_axes = (1,) * max(0, len(self.input.tensor_shape.dim) - 2)
         try:
             return self.session.run(self.output.name, {self.input.name: segments.reshape(segments.shape + unit_axes)})
-        except tf.errors.FailedPreconditionError as error:
+        except (tf.errors.FailedPreconditionError, tf.errors.NotFoundError) as error:
             raise BundleError(
                 f"{self.folder}: loads, but fails on its first run because its variables are not restored in a "
                 "session, as happens to a Keras 3 model inside a tf.Module. Freeze the weights to constants."
             ) from error
         except (tf.errors.OpError, ValueError) as error:
             raise BundleError(f"{self.folder}: loads, but fails when it is run ({_gist(error)}).") from error
+
+    def frozen(self) -> Callable[[Any], Any]:
+        """The graph as a function from [segments, samples] to scores, to be traced into another graph."""
+        output_node = self.output.name.split(":")[0]
+        try:
+            with self.session.graph.as_default():
+                constant = tf.compat.v1.graph_util.convert_variables_to_constants(
+                    self.session, self.session.graph.as_graph_def(), [output_node]
+                )
+        except (tf.errors.OpError, ValueError, AssertionError, KeyError) as error:
+            raise BundleError(f"{self.folder}: its weights cannot be frozen ({_gist(error)}).") from error
+        shape = [-1, self.samples, *[1] * (len(self.input.tensor_shape.dim) - 2)]
+
+        def scores(segments: Any) -> Any:
+            inputs = {self.input.name: tf.reshape(segments, shape)}
+            return tf.graph_util.import_graph_def(constant, inputs, [self.output.name], name="model")[0]
+
+        return scores
+
+
+def _read_meta_graph(folder: Path) -> Any:
+    path = folder / GRAPH_FILE
+    try:
+        saved = saved_model_pb2.SavedModel.FromString(path.read_bytes())
+    except DecodeError as error:
+        raise BundleError(f"{path}: is truncated or damaged.") from error
+    for meta_graph in saved.meta_graphs:
+        if list(meta_graph.meta_info_def.tags) == ["serve"]:
+            return meta_graph
+    raise BundleError(f'{path}: is truncated, or holds no graph tagged "serve".')
+
+
+def _choose(signatures: Mapping[str, Any], description: Description, folder: Path) -> Any:
+    """The signature that is named or, for hosts that name none, the one that takes waveforms."""
+    names = [description.signature]
+    if description.signature is None:
+        by_preference = sorted(signatures, key=lambda name: name != "serving_default")
+        inputs = [(name, one) for name in by_preference for one in signatures[name].inputs.values()]
+        names = [name for name, one in inputs if _shape(one)[1:2] == [description.samples]] or [None]
+    if names[0] not in signatures:
+        wanted = f'named "{names[0]}"' if names[0] else f"that takes {description.samples} samples"
+        raise BundleError(f"{folder}: its graph has no signature {wanted}. It has: {', '.join(signatures) or 'none'}.")
+    return signatures[str(names[0])]
+
+
+def _tensor(tensors: Mapping[str, Any], name: str | None, role: str, folder: Path) -> Any:
+    if (name or min(tensors, default="")) not in tensors or (role == "input" and len(tensors) > 1):
+        raise BundleError(f'{folder}: its signature should have the {role} "{name}", but has: {", ".join(tensors)}.')
+    return tensors[name or min(tensors)]
+
+
+def _shape(tensor: Any) -> list[int]:
+    return [axis.size for axis in tensor.tensor_shape.dim]
+
+
+def _segment_length(tensor: Any, description: Description, folder: Path) -> int:
+    shape = _shape(tensor)
+    if tensor.dtype != tf.float32.as_datatype_enum or len(shape) < 2 or shape[0] != -1 or set(shape[2:]) - {1}:
+        raise BundleError(
+            f"{folder}: its input must be float32 [any batch, samples], not {tf.as_dtype(tensor.dtype).name} {shape}."
+        )
+    if not 0 < shape[1] <= MAX_SEGMENT_SAMPLES:
+        raise BundleError(f"{folder}: its input needs a fixed number of samples, of at most {MAX_SEGMENT_SAMPLES:,}.")
+    return shape[1]
 
 
 def _gist(error: Exception) -> str:

@@ -19,8 +19,9 @@ if TYPE_CHECKING:
     from raven_katydid.workflows.init import init as init
     from raven_katydid.workflows.prepare import prepare as prepare
     from raven_katydid.workflows.train import train as train
+    from raven_katydid.workflows.verify import verify as verify
 
-_COMMANDS = ["audit", "convert", "demo", "detect", "export", "init", "prepare", "train"]
+_COMMANDS = ["audit", "convert", "demo", "detect", "export", "init", "prepare", "train", "verify"]
 _HOMES = {name: f"workflows.{name}" for name in _COMMANDS}
 _HOMES |= {"read_annotations": "annotations", "write_annotations": "annotations"}
 

@@ -1,8 +1,21 @@
 """Errors meant for users: each names the place, the cause and, where there is one, the way out."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from model_bundle.description import BundleError
+
 
 class KatydidError(Exception):
     """The root of every error that this package raises on purpose."""
+
+    @classmethod
+    @contextmanager
+    def from_bundle_errors(cls) -> Iterator[None]:
+        try:
+            yield
+        except BundleError as error:
+            raise cls(str(error)) from error
 
 
 class UsageError(KatydidError):

@@ -104,6 +104,13 @@ def is_free(folder: Path) -> bool:
     return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
 
 
+def write_new(path: Path, content: bytes, *, overwrite: bool) -> None:
+    """Write without losing anything: a different file at `path` stays unless `overwrite` is set."""
+    if path.exists() and not overwrite and (path.is_dir() or path.read_bytes() != content):
+        raise KatydidError(f"{path}: already exists, and is kept. Choose another --out, or add --overwrite.")
+    write_bytes(path, content)
+
+
 def write_bytes(path: Path, content: bytes) -> None:
     with atomic_file(path) as partial:
         partial.write_bytes(content)

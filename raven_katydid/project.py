@@ -29,6 +29,10 @@ class Project:
         return self.folder / "prepared"
 
     @property
+    def prepared_audio(self) -> Path:
+        return self.prepared / "audio"
+
+    @property
     def model(self) -> Path:
         return self.folder / "model"
 
@@ -100,7 +104,7 @@ def _table_at(table: type[BaseModel], location: tuple[str | int, ...]) -> type[B
     for step in location:
         if isinstance(step, str):
             kind = table.model_fields[step].annotation
-            table = (typing.get_args(kind) or (kind,))[0]  # type: ignore[assignment]
+            table = (typing.get_args(kind) or (kind,))[0]
     return table
 
 

@@ -55,9 +55,9 @@ class AudioSettings(Frozen):
     sample_rate: int = Field(ge=1000, le=1_000_000)
     low_hz: float = Field(ge=0)
     high_hz: float = Field(gt=0)
-    segment_s: float = Field(0.8, ge=0.05, le=60)
+    segment_s: float = Field(default=0.8, ge=0.05, le=60)
     advance_s: Advance = 0.2
-    window_s: float = Field(0.005, ge=0.0005, le=1)
+    window_s: float = Field(default=0.005, ge=0.0005, le=1)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -79,7 +79,7 @@ class ClassSettings(Frozen):
 
 
 class SegmentSettings(Frozen):
-    advances_s: tuple[Advance, ...] = Field((0.03, 0.07, 0.13), min_length=1)
+    advances_s: tuple[Advance, ...] = Field(default=(0.03, 0.07, 0.13), min_length=1)
     balanced_sources: tuple[SourceKind, ...] = ("focal", "field", "playback")
     """Sources in which each class is cut at an advance of its own."""
     advance_by_class: dict[str, Advance] = {}
@@ -135,14 +135,14 @@ class Augmentations(Frozen):
 
 class TrainingSettings(Frozen):
     network: NetworkName = "stream"
-    epochs: int = Field(20, ge=1, le=100_000)
-    batch_size: int = Field(32, ge=2, le=4096)
-    learning_rate: float = Field(0.005, gt=0)
+    epochs: int = Field(default=20, ge=1, le=100_000)
+    batch_size: int = Field(default=32, ge=2, le=4096)
+    learning_rate: float = Field(default=0.005, gt=0)
     schedule: Literal["cosine", "steps"] = "cosine"
     balance: Literal["sampling", "weights"] = "sampling"
-    segments_per_epoch: int | None = Field(None, ge=2, le=100_000_000)
-    validation_share: float = Field(0.1, ge=0, le=0.5)
-    seed: int = Field(0, ge=0, lt=2**31)
+    segments_per_epoch: int | None = Field(default=None, ge=2, le=100_000_000)
+    validation_share: float = Field(default=0.1, ge=0, le=0.5)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     imagenet_weights: Path | None = None
 
 

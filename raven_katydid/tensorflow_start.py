@@ -6,21 +6,25 @@ import os
 import platform
 import sys
 import tempfile
-from functools import cache
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+_ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
 
 
-@cache
-def load_tensorflow() -> None:
+def load_tensorflow(*, for_training: bool = False) -> None:
     """Call before importing anything that uses TensorFlow."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    # TensorFlow turns oneDNN on for Intel processors only, though it doubles the speed of AMD's too.
-    if platform.machine().lower() in ("x86_64", "amd64"):
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-    _keep_freed_memory()
+    if for_training:
+        _keep_freed_memory()
     if "tensorflow" not in sys.modules:
+        # oneDNN doubles the speed of training on AMD processors too, where TensorFlow leaves it off. But there it
+        # is a hundred times slower on a batch of one, so nothing else gets it, and no child process inherits it.
+        is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+        turn_on = for_training and is_x86 and _ONEDNN not in os.environ
+        os.environ.update({_ONEDNN: "1"} if turn_on else {})
         _import_quietly()
+        if turn_on:
+            del os.environ[_ONEDNN]
     for name in ("tensorflow", "tf2onnx", "absl"):
         logging.getLogger(name).setLevel(logging.ERROR)
 

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from raven_katydid.annotations.frame import Columns, Table, complete, concatenate, rows_by_value, to_frame
@@ -93,18 +94,19 @@ def read_archive(
     *,
     label_columns: Sequence[str] = (),
     audio: AudioIndex | None = None,
-    with_our_detections: bool = False,
+    leaving_out: Path | None = None,
 ) -> Archive:
-    """Read tables and folders of tables. One that fails is recorded, and the rest go on."""
+    """Read tables and folders of tables. One that fails is recorded, and the rest go on.
+
+    `leaving_out` is a folder inside a source that is not to be searched.
+    """
     archive = Archive(audio)
-    is_named: dict[Path, bool] = {}
-    for source in sources:
-        is_named |= dict.fromkeys(find_files(source, TABLE_SUFFIXES), False) if source.is_dir() else {source: True}
+    is_named = tables_in(sources, leaving_out)
     with track("Reading tables", len(is_named)) as advance:
         for path, was_named in is_named.items():
             try:
                 table = read_table(path, label_columns)
-                if table.is_our_detections and not (was_named or with_our_detections):
+                if table.is_our_detections and not was_named:
                     archive.our_detections.append(path)
                 else:
                     archive.tables.append(_paired(table, archive, is_named))
@@ -118,11 +120,25 @@ def read_archive(
     return archive
 
 
+def tables_in(sources: Iterable[Path], leaving_out: Path | None = None) -> dict[Path, bool]:
+    """Each file that may be a table, and whether it was named itself rather than found in a folder."""
+    is_named: dict[Path, bool] = {}
+    for source in sources:
+        if source.is_dir():
+            found = find_files(source, TABLE_SUFFIXES)
+            if leaving_out and source in leaving_out.parents:
+                found = [path for path in found if leaving_out not in path.parents]
+            is_named = is_named | dict.fromkeys(found, False) | is_named
+        else:
+            is_named[source] = True
+    return is_named
+
+
 def _paired(table: Table, archive: Archive, all_tables: Container[Path]) -> Table:
     """The table with `file` set to each recording found, and otherwise to the best name that there is."""
     audio, files = archive.audio, table.columns["file"].copy()
     found, missing = [], []
-    rows_of = rows_by_value(files) or {"": slice(0)}
+    rows_of = rows_by_value(files) or {"": np.arange(0)}
     if "" in rows_of and len(rows_of) > 1:
         line = table.columns["line"][rows_of[""]][0]
         raise TableError(f"{table.path}, line {line}: this row names no recording, though others do.")

@@ -9,6 +9,11 @@ LABEL_HEADER = "Tags"
 MODEL_HEADER = "raven-katydid Model"
 """Names the model in our detection tables, and so marks them as not made by a person."""
 
+COMBINED_TABLE = "combined.selections.txt"
+DETECTIONS_CSV = "detections.csv"
+RUN_SUMMARIES = (COMBINED_TABLE, DETECTIONS_CSV)
+"""These repeat the detections in the tables beside them."""
+
 # Each field's spellings, the best first. The first is also matched exactly, ahead of all others.
 _SPELLINGS = {
     "selection": ["Selection"],

@@ -1,6 +1,5 @@
 """Finding the recordings that a table is about."""
 
-import os
 import re
 import unicodedata
 from collections import defaultdict
@@ -34,7 +33,7 @@ def _key(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()  # macOS and Windows spell names differently
 
 
-def _without_audio_suffix(name: str) -> str:
+def without_audio_suffix(name: str) -> str:
     stem, dot, suffix = name.rpartition(".")
     return stem if dot + suffix.lower() in AUDIO_SUFFIXES else name
 
@@ -64,7 +63,7 @@ class AudioIndex:
         Of several, the one whose folders match `written` wins, then the one whose folders match the table's.
         """
         *folders, name = [_key(part) for part in path_parts(written)] or [""]
-        stem = _without_audio_suffix(name)
+        stem = without_audio_suffix(name)
         candidates = self._by_tail.get((stem,), [])
         if len(candidates) > 1:
             beside = [_key(part) for part in table.parent.parts]
@@ -87,7 +86,8 @@ class AudioIndex:
         named = sorted(begins, key=lambda path: begins[path].min())
 
         def starts_if(sequence: Sequence[Path]) -> dict[Path, float] | None:
-            starts, clock_s = {}, 0.0
+            starts: dict[Path, float] = {}
+            clock_s = 0.0
             for path in sequence:
                 if len(starts) == len(named):
                     break
@@ -128,6 +128,6 @@ def _names_in(table: Path) -> Iterator[str]:
 
 
 def _nearest(candidates: list[Path], table: Path) -> list[Path]:
-    shared = [len(os.path.commonprefix([path.parent.parts, table.parent.parts])) for path in candidates]
+    shared = [len({*path.parents} & {*table.parents}) for path in candidates]
     deepest = max(shared)
     return [path for path, depth in zip(candidates, shared, strict=True) if depth == deepest]

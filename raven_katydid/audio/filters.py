@@ -5,22 +5,29 @@ from functools import cache
 
 import numpy as np
 
+from model_bundle.description import Butterworth
 from raven_katydid.audio.recording import Samples
 
-BUTTERWORTH_ORDER = 12
-_NEGLIGIBLE_TAP = 1e-6
+PAPER_ORDER = 12
+_NEGLIGIBLE_TAIL = 2e-5
+_LONGEST_REACH = 1 << 20
 
 
 @cache
-def highpass_taps(cutoff_hz: float, sample_rate: int) -> Samples:
-    """The response of the paper's Butterworth high-pass, run forwards and backwards, as a fixed FIR."""
+def butterworth_taps(design: Butterworth, sample_rate: int) -> Samples:
+    """The response of a Butterworth filter run forwards and backwards, as Koogu runs it, as a fixed FIR."""
     from scipy import signal
 
-    sections = signal.butter(BUTTERWORTH_ORDER, cutoff_hz, "highpass", fs=sample_rate, output="sos")
-    centre = round(40 * sample_rate / cutoff_hz) + 64
+    sections = signal.butter(design.order, np.squeeze(design.cutoff_hz), design.kind, fs=sample_rate, output="sos")
+    slowest_pole = max(np.abs(np.roots(section[3:])).max() for section in sections)
+    centre = min(_LONGEST_REACH, round(20 / (1 - slowest_pole + 1e-12)) + 64)
     response = signal.sosfiltfilt(sections, signal.unit_impulse(2 * centre + 1, centre), padtype=None)
-    reach = centre - np.flatnonzero(np.abs(response) > _NEGLIGIBLE_TAP)[0]
+    reach = max(1, centre - np.searchsorted(np.cumsum(np.abs(response)), _NEGLIGIBLE_TAIL))
     return response[centre - reach : centre + reach + 1].astype(np.float32)
+
+
+def highpass_taps(cutoff_hz: float, sample_rate: int) -> Samples:
+    return butterworth_taps(Butterworth(PAPER_ORDER, (cutoff_hz,), "highpass"), sample_rate)
 
 
 @cache

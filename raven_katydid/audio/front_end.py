@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
+from pydantic import PositiveInt
 
 from raven_katydid.audio.filters import convolve_valid, highpass_taps
 from raven_katydid.audio.recording import Samples
@@ -26,16 +27,27 @@ STREAM_STRIDE = 16
 _SAMPLES_PER_FFT_CALL = 1 << 16  # stays in the processor's cache
 
 
-class FrontEnd(Frozen):
-    """All lengths are in samples."""
+class Framing(Frozen):
+    """How a recording is cut into segments. All lengths are in samples."""
 
-    sample_rate: int
-    segment: int
-    advance: int
-    window: int
-    hop: int
-    first_bin: int
-    bins: int
+    sample_rate: PositiveInt
+    segment: PositiveInt
+    advance: PositiveInt
+
+    @property
+    def segment_s(self) -> float:
+        return self.segment / self.sample_rate
+
+    @property
+    def advance_s(self) -> float:
+        return self.advance / self.sample_rate
+
+
+class FrontEnd(Framing):
+    window: PositiveInt
+    hop: PositiveInt
+    first_bin: PositiveInt
+    bins: PositiveInt
     floor_db: float
     per_segment: bool
     """Each segment is filtered and scaled on its own, as in the paper, so segments can share no work."""
@@ -67,14 +79,6 @@ class FrontEnd(Frozen):
             per_segment=per_segment,
             highpass_hz=cutoff_hz if per_segment and filter_fits else None,
         )
-
-    @property
-    def segment_s(self) -> float:
-        return self.segment / self.sample_rate
-
-    @property
-    def advance_s(self) -> float:
-        return self.advance / self.sample_rate
 
     @property
     def bin_hz(self) -> float:
@@ -114,6 +118,10 @@ def condition(segments: Samples, front_end: FrontEnd) -> Samples:
         # Muting the 2 ms that the filter cannot reach keeps a loud chorus from clicking at the cut.
         reach = len(taps) // 2
         segments = np.pad(convolve_valid(segments, taps), [(0, 0), (reach, reach)])
+    return normalise(segments)
+
+
+def normalise(segments: Samples) -> Samples:
     centred = segments - segments.mean(axis=-1, keepdims=True)
     return centred / np.maximum(np.abs(centred).max(axis=-1, keepdims=True), QUIETEST_PEAK)
 

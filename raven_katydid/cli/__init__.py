@@ -2,7 +2,7 @@
 
 import click
 
-from raven_katydid.cli import models, projects
+from raven_katydid.cli import models, projects, tables
 from raven_katydid.cli.output import Commands
 
 
@@ -15,5 +15,15 @@ def main() -> None:
     """
 
 
-for command in [projects.demo, projects.init, projects.prepare, projects.train, models.detect, models.export]:
+for command in [
+    projects.demo,
+    projects.init,
+    tables.audit,
+    projects.prepare,
+    projects.train,
+    models.detect,
+    models.export,
+    models.verify,
+    tables.convert,
+]:
     main.add_command(command)

@@ -83,7 +83,7 @@ def print_table(frame: "pd.DataFrame") -> None:
     def cell(value: object) -> str:
         if isinstance(value, str):
             return " ".join(value.split())
-        return "" if pd.isna(value) else f"{value:,}" if isinstance(value, int) else f"{value:.3g}"  # type: ignore[call-overload]
+        return "" if pd.isna(value) else f"{value:,}" if isinstance(value, int) else f"{value:.3g}"
 
     columns = []
     for name, series in frame.items():

@@ -71,11 +71,18 @@ def init(folder: Path, **options: Any) -> None:
 
 @click.command()
 @folder_argument
+@click.option("--preview", is_flag=True, help="Draw a segment before and after each augmentation.")
+@click.option("--to", type=click.Choice(["koogu"]), help="Also write the segments as Koogu's prepared clips.")
+@click.option("--out", type=PATH, help="A new folder for those clips.")
 def prepare(folder: Path, **options: Any) -> None:
     """Cut and label segments, and show the class balance."""
     prepared = raven_katydid.prepare(folder, **options)
     print_table(prepared.balance)
     click.echo(f"Every segment is listed in {shown(prepared.segments)}.")
+    if prepared.preview:
+        click.echo(f"The augmentations are drawn in {shown(prepared.preview)}.")
+    if options["out"]:
+        click.echo(f"Koogu's prepared clips are in {options['out']}.")
     exit_if_any(prepared.failures)
 
 

@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from raven_katydid.dataset.splits import Split, split_recordings
 from raven_katydid.errors import AudioError, KatydidError
 from raven_katydid.project import PROJECT_FILE, Project, did_you_mean
 from raven_katydid.settings import Settings
+from raven_katydid.spans import Spans
 
 log = logging.getLogger(__name__)
 
@@ -32,8 +32,11 @@ class ClassSummary:
     name: str
     calls: int
     recordings: int
+    """Copies count once."""
+    shortest_s: float
     duration_s: float
     """Of the median call."""
+    longest_s: float
     low_hz: float
     high_hz: float
 
@@ -45,6 +48,7 @@ class Dataset:
     recordings: list[PreparedRecording]
     split: Split
     advance_by_class: dict[str, float]
+    balanced: Segments
     unbalanced: Segments
     """All segments at the front end's own advance, as detection would cut them."""
     training: Segments
@@ -67,8 +71,14 @@ def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
     found = survey(settings.source, settings.classes)
     report_survey(found)
     _check_class_names(project, found)
-    recordings, failures = _prepare_audio(found.recordings, front_end, project.prepared / "audio")
-    classes = _summarise(recordings)
+    recordings, failures = prepare_audio(found.recordings, front_end, project)
+    for failure in failures:
+        log.error("%s", failure)
+    if faults := [f"{one.name}: {fault}" for one in recordings for fault in one.faults + one.left_out]:
+        log.warning(listing("Faults in recordings that are used", faults))
+    recordings.append(generated_background(front_end, project.prepared_audio))
+    _remove_unused_audio(project, recordings)
+    classes = summarise(recordings)
     if not classes:
         raise KatydidError(
             f"{project.folder}: no labelled call was found in readable audio. Run `raven-katydid audit` to see why."
@@ -108,6 +118,7 @@ def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
         recordings,
         split,
         advances,
+        balanced,
         unbalanced,
         training,
         _side(unbalanced, split, front_end, validation=True),
@@ -135,42 +146,39 @@ def _check_class_names(project: Project, found: Survey) -> None:
             )
 
 
-def _prepare_audio(
-    labelled: Sequence[LabelledRecording], front_end: FrontEnd, folder: Path
+def prepare_audio(
+    labelled: Sequence[LabelledRecording], front_end: FrontEnd, project: Project
 ) -> tuple[list[PreparedRecording], list[str]]:
+    """The recordings that could be read, and a message for each that could not."""
+
     def attempt(recording: LabelledRecording) -> PreparedRecording | str:
         try:
-            return prepare_recording(recording, front_end, folder)
+            return prepare_recording(recording, front_end, project.prepared_audio)
         except AudioError as error:
-            log.error("%s", error)
             return str(error)
 
     outcomes = map_on_all_cores(attempt, labelled, "Preparing audio")
-    recordings = [outcome for outcome in outcomes if isinstance(outcome, PreparedRecording)]
-    if faults := [f"{recording.name}: {fault}" for recording in recordings for fault in recording.faults]:
-        log.warning(listing("Faults in recordings that are used", faults))
-    recordings.append(generated_background(front_end, folder))
+    failures = [outcome for outcome in outcomes if isinstance(outcome, str)]
+    return [outcome for outcome in outcomes if not isinstance(outcome, str)], failures
 
+
+def _remove_unused_audio(project: Project, recordings: Sequence[PreparedRecording]) -> None:
     in_use = {recording.audio.path.stem for recording in recordings}
-    for path in folder.iterdir():
+    for path in project.prepared_audio.iterdir():
         if _OUR_AUDIO.fullmatch(path.name) and path.stem not in in_use:
             path.unlink()
-    return recordings, [outcome for outcome in outcomes if isinstance(outcome, str)]
 
 
-def _summarise(recordings: Sequence[PreparedRecording]) -> list[ClassSummary]:
-    calls = concatenate([complete({**recording.calls, "file": recording.name}) for recording in recordings])
-    return [
-        ClassSummary(
-            name,
-            len(rows),
-            len(set(calls["file"][rows])),
-            float(np.median((calls["end_s"] - calls["begin_s"])[rows])),
-            float(np.percentile(calls["low_hz"][rows], 10).clip(0).round()),
-            float(np.percentile(calls["high_hz"][rows], 90).round()),
-        )
-        for name, rows in sorted(rows_by_value(calls["label"]).items())
-    ]
+def summarise(recordings: Sequence[PreparedRecording]) -> list[ClassSummary]:
+    calls = concatenate([complete({**recording.calls, "file": recording.fingerprint}) for recording in recordings])
+    summaries = []
+    for name, rows in sorted(rows_by_value(calls["label"]).items()):
+        shortest_s, median_s, longest_s = np.percentile(Spans.of_rows(calls)[rows].duration_s, [0, 50, 100]).tolist()
+        low_hz = max(0, round(np.percentile(calls["low_hz"][rows], 10)))
+        high_hz = round(np.percentile(calls["high_hz"][rows], 90))
+        independent = len(set(calls["file"][rows]))
+        summaries.append(ClassSummary(name, len(rows), independent, shortest_s, median_s, longest_s, low_hz, high_hz))
+    return summaries
 
 
 def _side(segments: Segments, split: Split, front_end: FrontEnd, *, validation: bool) -> Segments:

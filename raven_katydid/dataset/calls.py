@@ -56,9 +56,11 @@ def find_activity(coarse: Samples, front_end: FrontEnd) -> Activity:
     if contrast_db < _STANDS_OUT_DB:
         is_call = level_db > quiet_db - _STANDS_OUT_DB
     is_pause = ~is_call & (level_db < min(quiet_db + 6, loud_db - 12))
+    # If something above the band is as loud as the calls, it may be the song, and they something else.
+    is_pause &= _db(coarse[:, band.start :].max(axis=1)) < max(loud_db, _db(coarse[:, band].max()) - 6)
 
     step_s = FRAMES_PER_STEP * front_end.hop / front_end.sample_rate
-    calls, pauses = (Spans(*(edge * step_s for edge in runs(mask))) for mask in (is_call, is_pause))
+    calls, pauses = (Spans.of(np.column_stack(runs(mask)) * step_s) for mask in (is_call, is_pause))
     long_pauses = pauses[pauses.duration_s >= front_end.segment_s]
     return Activity(calls.merged(_GAP_WITHIN_CALL_S), long_pauses, _hertz(band, front_end), float(loud_db))
 

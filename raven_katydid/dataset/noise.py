@@ -9,7 +9,7 @@ from raven_katydid.annotations.frame import complete
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.audio.recording import Samples
 from raven_katydid.dataset.preparation import PreparedRecording
-from raven_katydid.dataset.store import EVERYTHING, StoredAudio, store
+from raven_katydid.dataset.store import EVERYTHING, StoredAudio, prefiltered, store
 from raven_katydid.files import digest
 
 _KINDS_OF_NOISE = 96
@@ -23,7 +23,7 @@ def generated_background(front_end: FrontEnd, folder: Path) -> PreparedRecording
     if not path.exists():
         random = np.random.default_rng(0)
         pieces = (_piece(number, length, random)[np.newaxis] for number in range(_KINDS_OF_NOISE))
-        store(pieces, EVERYTHING, path, front_end)
+        store(prefiltered(pieces, front_end), EVERYTHING, path)
     return PreparedRecording("generated noise", None, "", audio, complete({"begin_s": []}), True)
 
 
@@ -32,7 +32,7 @@ def _piece(number: int, length: int, random: np.random.Generator) -> Samples:
         return np.zeros(length, np.float32)
     white = random.standard_normal(length, np.float32)
     if number % 8 == 3:  # a recorder with next to nothing at its input
-        return np.round(white * random.uniform(0.2, 2)).astype(np.float32) / 32768
+        return (np.round(white * random.uniform(0.2, 2)) / 32768).astype(np.float32)
     if number % 8 == 5:  # raindrops and knocks
         white[random.integers(length, size=random.integers(1, 12))] *= 10 ** random.uniform(1, 3)
     spectrum = scipy.fft.rfft(white)

@@ -14,7 +14,7 @@ from raven_katydid.audio.recording import Recording, Samples
 from raven_katydid.audio.resampling import read_at_rate
 from raven_katydid.dataset.calls import FRAMES_PER_STEP, coarse_power, dominant_band, find_activity
 from raven_katydid.dataset.sources import IGNORED, LabelledRecording
-from raven_katydid.dataset.store import EVERYTHING, StoredAudio, prefilter_hz, store
+from raven_katydid.dataset.store import EVERYTHING, StoredAudio, prefilter_hz, prefiltered, store, stretches_near
 from raven_katydid.errors import AudioError
 from raven_katydid.files import digest, encode, file_stamp, write_text
 from raven_katydid.settings import BACKGROUND, SourceKind
@@ -38,7 +38,10 @@ class PreparedRecording:
     """Marked or found, each with a band, and cut off at the end of the audio."""
     fully_annotated: bool
     fingerprint: str = ""
+    source_rate: int = 0
     faults: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Why some of its selections are not used."""
 
     @property
     def calls(self) -> Columns:
@@ -67,10 +70,10 @@ def prepare_recording(labelled: LabelledRecording, front_end: FrontEnd, folder: 
     audio = StoredAudio(audio_path, notes["channels"], notes["length"], stretches)
     if notes["peak"] == 0 and (labelled.folder_class or len(marked["label"])):
         raise AudioError(f"{labelled.path}: is silent throughout, so it cannot hold the calls that it should.")
-    faults = list(notes["faults"])
+    left_out: list[str] = []
     if labelled.folder_class is None:
         selections = marked | {edge: np.array(notes[edge], float) for edge in ("low_hz", "high_hz")}
-        selections = _within_audio(selections, audio, front_end, notes["sample_rate"], faults)
+        selections = _within_audio(selections, audio, front_end, notes["sample_rate"], left_out)
     else:
         parts = [complete({**found, "label": labelled.folder_class}) for found in notes["calls"]]
         parts += [complete({**found, "label": BACKGROUND}) for found in notes["pauses"]]
@@ -83,18 +86,17 @@ def prepare_recording(labelled: LabelledRecording, front_end: FrontEnd, folder: 
         selections,
         labelled.fully_annotated,
         notes["fingerprint"],
-        tuple(faults),
+        notes["sample_rate"],
+        tuple(notes["faults"]),
+        tuple(left_out),
     )
 
 
 def _analyse(labelled: LabelledRecording, is_whole: bool, front_end: FrontEnd, path: Path) -> dict[str, Any]:
-    wanted = EVERYTHING
-    if not is_whole:
-        reach = Spans.of_rows(labelled.selections).widened(front_end.segment_s + 0.01).merged(0.01)
-        wanted = (np.column_stack([reach.begin_s, reach.end_s]) * front_end.sample_rate).clip(0, 2**62).astype(np.int64)
+    wanted = EVERYTHING if is_whole else stretches_near(Spans.of_rows(labelled.selections), front_end)
     with _MeteredRecording(labelled.path, fingerprinted=True) as recording:
         blocks = read_at_rate(recording, front_end.sample_rate, flat_to_hz=front_end.high_hz)
-        audio = store(blocks, wanted, path, front_end)
+        audio = store(prefiltered(blocks, front_end), wanted, path)
 
     source_rate = recording.info.sample_rate
     faults = recording.faults
@@ -174,9 +176,9 @@ def _bands(marked: Columns, audio: StoredAudio, front_end: FrontEnd, source_rate
 
 
 def _within_audio(
-    selections: Columns, audio: StoredAudio, front_end: FrontEnd, source_rate: int, faults: list[str]
+    selections: Columns, audio: StoredAudio, front_end: FrontEnd, source_rate: int, left_out: list[str]
 ) -> Columns:
-    """Selections that the network cannot hear become ignored time, and `faults` says so."""
+    """Selections that the network cannot hear become ignored time, and `left_out` says so."""
     duration_s = audio.length / front_end.sample_rate
     top_hz = min(front_end.high_hz, source_rate / 2)
     is_call = (selections["label"] != IGNORED) & (selections["label"] != BACKGROUND)
@@ -191,6 +193,6 @@ def _within_audio(
         if rows.any():
             labels[rows] = IGNORED
             first = f"{Path(selections['table'][rows][0]).name}, line {selections['line'][rows][0]}"
-            faults.append(f"has {rows.sum()} of its selections {cause}, which are left out (first: {first})")
+            left_out.append(f"has {rows.sum()} of its selections {cause}, which are left out (first: {first})")
     times = {edge: np.minimum(selections[edge], duration_s) for edge in ("begin_s", "end_s")}
     return selections | times | {"label": labels}

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raven_katydid.annotations.frame import rows_by_value, take
-from raven_katydid.audio.front_end import FrontEnd
+from raven_katydid.audio.front_end import Framing
 from raven_katydid.audio.recording import Samples
 from raven_katydid.dataset.labels import soft_labels, with_duration
 from raven_katydid.dataset.preparation import PreparedRecording
@@ -56,11 +56,11 @@ class Segments:
 
 @dataclass(frozen=True)
 class Cutter:
-    front_end: FrontEnd
+    framing: Framing
     class_names: Sequence[str]
     settings: SegmentSettings
     advance_by_class: Mapping[str, float]
-    """Classes that are not here are cut at the front end's advance."""
+    """Classes that are not here are cut at the usual advance."""
     centralized: frozenset[str]
 
     def cut(self, recordings: Sequence[PreparedRecording], *, background_advance_s: float) -> Segments:
@@ -70,7 +70,7 @@ class Cutter:
             for channel in range(recording.audio.channels):
                 first, labels = self._cut_channel(recording, channel + 1, background_advance_s)
                 parts.append((np.full(len(first), number), np.full(len(first), channel), first, labels))
-        return Segments(recordings, self.front_end.segment, *map(np.concatenate, zip(*parts, strict=True)))
+        return Segments(recordings, self.framing.segment, *map(np.concatenate, zip(*parts, strict=True)))
 
     def _cut_channel(
         self, recording: PreparedRecording, channel: int, background_advance_s: float
@@ -79,12 +79,12 @@ class Cutter:
         calls = take(all_calls, all_calls["channel"] == channel)
         advances = self.advance_by_class if recording.kind in self.settings.balanced_sources else {}
         starts = [
-            self._starts(recording, Spans.of_rows(calls)[rows], advances.get(name, self.front_end.advance_s))
+            self._starts(recording, Spans.of_rows(calls)[rows], advances.get(name, self.framing.advance_s))
             for name, rows in rows_by_value(calls["label"]).items()
         ]
 
         marked = Spans.of_rows(selections)[(selections["label"] == BACKGROUND) & (selections["channel"] == channel)]
-        whole = Spans.of([(0, recording.audio.length / self.front_end.sample_rate)])
+        whole = Spans.of([(0, recording.audio.length / self.framing.sample_rate)])
         quiet = whole if recording.fully_annotated else marked
         candidates = self._starts(recording, quiet, background_advance_s)
         is_inside = soft_labels(self._spans(candidates), quiet, np.zeros(len(quiet)), 1)[:, 0] > 0.999
@@ -109,30 +109,30 @@ class Cutter:
 
     def _starts(self, recording: PreparedRecording, spans: Spans, advance_s: float) -> NDArray[np.int64]:
         """First samples of the segments on a grid that touch any of the spans. The last ends with the audio."""
-        rate, advance = self.front_end.sample_rate, round(advance_s * self.front_end.sample_rate)
+        rate, advance = self.framing.sample_rate, round(advance_s * self.framing.sample_rate)
         spans = with_duration(spans).merged()
-        first = np.floor((np.round(spans.begin_s * rate) - self.front_end.segment) / advance).clip(-1) + 1
+        first = np.floor((np.round(spans.begin_s * rate) - self.framing.segment) / advance).clip(-1) + 1
         steps, _ = expand_ranges(first, np.ceil(np.round(spans.end_s * rate) / advance))
-        return np.unique(np.minimum(steps * advance, max(0, recording.audio.length - self.front_end.segment)))
+        return np.unique(np.minimum(steps * advance, max(0, recording.audio.length - self.framing.segment)))
 
     def _spans(self, first: NDArray[np.int64]) -> Spans:
-        return Spans(first / self.front_end.sample_rate, (first + self.front_end.segment) / self.front_end.sample_rate)
+        return Spans(first / self.framing.sample_rate, (first + self.framing.segment) / self.framing.sample_rate)
 
     def _touches(self, first: NDArray[np.int64], spans: Spans) -> NDArray[np.bool_]:
         return covered_s(self._spans(first), with_duration(spans)) > 1e-7
 
 
 def even_advances(
-    recordings: Sequence[PreparedRecording], front_end: FrontEnd, settings: SegmentSettings
+    recordings: Sequence[PreparedRecording], framing: Framing, settings: SegmentSettings
 ) -> dict[str, float]:
     """For each class, the advance that brings its count of segments nearest to that of the median class."""
     choices = np.array(sorted(settings.advances_s))
     counts: dict[str, NDArray[np.float64]] = {}
     for recording in recordings:
         calls = recording.calls
-        advances = choices if recording.kind in settings.balanced_sources else front_end.advance_s
+        advances = choices if recording.kind in settings.balanced_sources else framing.advance_s
         for name, rows in rows_by_value(calls["label"]).items():
-            reach_s = Spans.of_rows(calls)[rows].widened(front_end.segment_s / 2).merged().duration_s.sum()
+            reach_s = Spans.of_rows(calls)[rows].widened(framing.segment_s / 2).merged().duration_s.sum()
             counts[name] = counts.get(name, np.zeros(len(choices))) + reach_s / advances
     target = np.median([count[(len(choices) - 1) // 2] for count in counts.values()])
     chosen = {name: float(choices[np.abs(np.log(count / target)).argmin()]) for name, count in counts.items()}

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raven_katydid.audio.filters import filter_blocks, highpass_taps
-from raven_katydid.audio.front_end import FrontEnd
+from raven_katydid.audio.front_end import Framing, FrontEnd
 from raven_katydid.audio.recording import Samples
 from raven_katydid.files import atomic_file
+from raven_katydid.spans import Spans
 
 # Half floats need no pass to find the peak, and round 70 dB below the signal at any level.
 STORED_TYPE = np.dtype(np.float16)
@@ -52,10 +53,19 @@ def prefilter_hz(front_end: FrontEnd) -> float | None:
     return front_end.highpass_hz
 
 
-def store(blocks: Iterable[Samples], wanted: NDArray[np.int64], path: Path, front_end: FrontEnd) -> StoredAudio:
-    """Filter a stream and keep its `wanted` stretches, which are sorted and disjoint."""
-    if cutoff_hz := prefilter_hz(front_end):
-        blocks = filter_blocks(blocks, highpass_taps(cutoff_hz, front_end.sample_rate))
+def prefiltered(blocks: Iterable[Samples], front_end: FrontEnd) -> Iterable[Samples]:
+    cutoff_hz = prefilter_hz(front_end)
+    return filter_blocks(blocks, highpass_taps(cutoff_hz, front_end.sample_rate)) if cutoff_hz else blocks
+
+
+def stretches_near(selections: Spans, framing: Framing) -> NDArray[np.int64]:
+    """All that a segment which touches one of the selections can hold."""
+    reach = selections.widened(framing.segment_s + 0.01).merged(0.01)
+    return (np.column_stack([reach.begin_s, reach.end_s]) * framing.sample_rate).clip(0, 2**62).astype(np.int64)
+
+
+def store(blocks: Iterable[Samples], wanted: NDArray[np.int64], path: Path) -> StoredAudio:
+    """Keep the `wanted` stretches of a stream. They are sorted and disjoint."""
     length = channels = 0
     with atomic_file(path) as partial, partial.open("wb") as file:
         for block in blocks:

@@ -64,7 +64,7 @@ class Journal:
         self._digests[name].append(record["digest"])
         if name not in self.entries or self.entries[name].time <= record["time"] or self.entries[name].journal == path:
             facts = (record.get(key, "") for key in ("audio", "stamp", "settings", "digest", "outcome", "time"))
-            self.entries[name] = Entry(*facts, path, position)  # type: ignore[arg-type, call-arg]
+            self.entries[name] = Entry(*facts, path, position)  # type: ignore[call-arg]
 
     def append(self, name: str, content: bytes | None, record: dict[str, Any]) -> None:
         """Say that the output `name` is about to get `content`, or that there is none for it."""

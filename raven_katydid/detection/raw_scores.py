@@ -1,20 +1,13 @@
 """Scores in Koogu's raw format: classes_list.json, and one .npz for each recording."""
 
-import json
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from raven_katydid.detection.scanning import Scores
-from raven_katydid.files import atomic_file, write_text
+from raven_katydid.files import atomic_file
 
 SCORES_FOLDER = "scores"
-CLASSES_FILE = "classes_list.json"
-
-
-def write_class_list(names: Sequence[str], folder: Path) -> None:
-    write_text(folder / CLASSES_FILE, json.dumps(list(names)))
 
 
 def write_scores(scores: Scores, path: Path) -> None:

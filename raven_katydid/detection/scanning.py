@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raven_katydid.audio.recording import AudioInfo, Recording, Samples
-from raven_katydid.audio.resampling import read_at_rate
 from raven_katydid.audio.windows import overlapping_windows
 from raven_katydid.errors import AudioError
 from raven_katydid.model.scorer import Scorer
@@ -147,10 +146,10 @@ class _Scan:
     def _read(self, block_samples: int) -> Iterator[tuple[int, Samples]]:
         segment, advance = self.front_end.segment, self.front_end.advance
         with Recording(self.path) as self._recording:
-            if self.front_end.per_segment:  # no work is shared, so small blocks keep all cores busy to the end
+            if not self.scorer.shares_work:  # small blocks keep all cores busy to the end
                 block_samples //= 8
             step = advance * max(1, block_samples // self._recording.info.channels // advance)
-            stream = read_at_rate(self._recording, self.front_end.sample_rate, flat_to_hz=self.front_end.high_hz)
+            stream = self.scorer.listen(self._recording)
             previous = None
             for first, samples in overlapping_windows(stream, step - advance + segment, step):
                 length = samples.shape[1]

@@ -13,8 +13,6 @@ from raven_katydid.detection.journal import Journal
 from raven_katydid.errors import KatydidError
 from raven_katydid.files import atomic_file, encode, file_digest
 
-COMBINED_TABLE = "combined.selections.txt"
-
 Record = dict[str, Any]
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from raven_katydid.audio.front_end import FrontEnd
+from model_bundle.description import Butterworth, Description
+from raven_katydid.audio.front_end import Framing, FrontEnd
 from raven_katydid.errors import KatydidError
 from raven_katydid.files import read_text, write_text
 from raven_katydid.settings import Frozen, Probability
@@ -15,6 +16,34 @@ MODEL_FORMAT = 1
 CARD_FILE = "model.json"
 ONNX_FILE = "model.onnx"
 KERAS_FILE = "model.keras"
+SAVED_MODEL_FOLDER = "saved_model"
+"""Holds an imported model's own graph, in place of the Keras file."""
+
+
+class ImportedGraph(Framing):
+    """Another program's graph, which takes waveforms, and what that program does to audio beforehand."""
+
+    high_hz: float
+    """Resampling keeps the band flat up to here."""
+    filter: Butterworth | None
+    normalise: bool
+    signature: str | None
+    input_name: str | None
+    output_name: str | None
+
+    @property
+    def description(self) -> Description:
+        names = {"signature": self.signature, "input_name": self.input_name, "output_name": self.output_name}
+        return Description("", self.sample_rate, self.segment, (), **names)  # type: ignore[arg-type]
+
+
+class Calibration(Frozen):
+    """How a class's threshold was set, and what it gave on that evidence."""
+
+    evidence: str
+    precision: float
+    recall: float | None
+    """Verdicts cannot tell what was missed."""
 
 
 class ModelClass(Frozen):
@@ -26,16 +55,21 @@ class ModelClass(Frozen):
     """Of a typical call."""
     suppress: bool = False
     """Trained, but left out of detections."""
+    calibration: Calibration | None = None
+
+    @property
+    def shown_threshold(self) -> str:
+        return f"{self.threshold:.2f}{'' if self.calibration else ' (uncalibrated)'}"
 
 
 class ModelCard(Frozen):
     format_version: int = MODEL_FORMAT
     network: str
-    front_end: FrontEnd
+    front_end: FrontEnd | ImportedGraph
     classes: tuple[ModelClass, ...] = Field(min_length=1)
     # Records only, and so plain data: settings can change without breaking models.
-    settings: dict[str, Any] = {}
-    provenance: dict[str, Any] = {}
+    settings: dict[str, Any] = Field(default_factory=dict)
+    provenance: dict[str, Any] = Field(default_factory=dict)
 
     @property
     def class_names(self) -> list[str]:
@@ -59,6 +93,14 @@ def read_card(folder: Path) -> ModelCard:
     except ValidationError as error:
         fault = error.errors()[0]
         raise KatydidError(f"{path}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from error
+
+
+def trainable_front_end(card: ModelCard, folder: Path) -> FrontEnd:
+    if not isinstance(card.front_end, FrontEnd) or not (folder / KERAS_FILE).exists():
+        raise KatydidError(
+            f"{folder}: has no {KERAS_FILE}. Only a model folder that `train` wrote can be trained further."
+        )
+    return card.front_end
 
 
 def write_card(card: ModelCard, folder: Path) -> None:

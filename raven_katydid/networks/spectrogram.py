@@ -10,13 +10,31 @@ from raven_katydid.audio.front_end import DB_PER_NEPER, QUIETEST_PEAK, FrontEnd
 
 Tensor = Any
 
+_BLOCK = 32
+
 
 def highpass(segments: Tensor, front_end: FrontEnd) -> Tensor:
     """Filter [segments, samples], muting the edges that the filter cannot reach."""
     if (taps := front_end.taps) is None:
         return segments
-    filtered = ops.conv(segments[:, :, np.newaxis], taps[:, np.newaxis, np.newaxis], padding="valid")
-    return ops.pad(filtered[:, :, 0], [(0, 0), (len(taps) // 2,) * 2])
+    return ops.pad(convolve_valid(segments, taps), [(0, 0), (len(taps) // 2,) * 2])
+
+
+def convolve_valid(segments: Tensor, taps: np.ndarray) -> Tensor:
+    """Filter each row, keeping only the samples that every tap reaches.
+
+    Rows are folded into blocks, each a channel, so that this is one matrix product. With a single channel,
+    TensorFlow would copy every sample once for each tap.
+    """
+    outputs = segments.shape[-1] - len(taps) + 1
+    blocks_in_kernel = (len(taps) + 2 * _BLOCK - 2) // _BLOCK
+    blocks = -(-outputs // _BLOCK) + blocks_in_kernel - 1
+    kernel = np.zeros((blocks_in_kernel * _BLOCK, _BLOCK), np.float32)
+    for shift in range(_BLOCK):
+        kernel[shift : shift + len(taps), shift] = taps[::-1]
+    folded = ops.reshape(ops.pad(segments, [(0, 0), (0, blocks * _BLOCK - segments.shape[-1])]), (-1, blocks, _BLOCK))
+    filtered = ops.conv(folded, kernel.reshape(-1, _BLOCK, _BLOCK), padding="valid")
+    return ops.reshape(filtered, (-1, filtered.shape[1] * _BLOCK))[:, :outputs]
 
 
 def normalise(samples: Tensor) -> Tensor:

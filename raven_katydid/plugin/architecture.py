@@ -9,7 +9,7 @@ from koogu.model.architectures import BaseArchitecture
 
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.errors import UsageError
-from raven_katydid.model.card import read_card
+from raven_katydid.model.card import read_card, trainable_front_end
 from raven_katydid.networks.assembly import NETWORKS, build_network, load_network, with_classes
 from raven_katydid.networks.mobilenet import load_imagenet_weights
 from raven_katydid.networks.spectrogram import Tensor
@@ -48,7 +48,7 @@ class FineTuned(Architecture):
 
     def __init__(self, model: Path, class_names: Sequence[str]) -> None:
         self.model, self.card, self.class_names = model, read_card(model), class_names
-        super().__init__(self.card.network, self.card.front_end)
+        super().__init__(self.card.network, trainable_front_end(self.card, model))
 
     def _build(self, class_count: int) -> keras.Model:
         return with_classes(load_network(self.model), self.card.class_names, self.class_names)

@@ -1,20 +1,21 @@
 """Koogu feeders that keep soft and all-zero labels, shuffle fully, and leave the audio on disk."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import tensorflow as tf
 from koogu.data.feeder import BaseFeeder
 from numpy.typing import NDArray
 
-from raven_katydid.audio.front_end import QUIETEST_PEAK, FrontEnd
+from raven_katydid.audio.front_end import QUIETEST_PEAK
 from raven_katydid.audio.recording import Samples
 from raven_katydid.dataset.building import Dataset
 from raven_katydid.dataset.impulse_responses import forest_responses, read_impulse_responses
 from raven_katydid.dataset.sampling import sampling_odds
-from raven_katydid.dataset.segments import Segments
 from raven_katydid.networks.spectrogram import Tensor, normalise, spectrogram_db
+from raven_katydid.plugin.augmentations import Clips
 from raven_katydid.plugin.chains import Chain, Step, steps_from
 from raven_katydid.settings import AugmentationSettings, Settings
 
@@ -24,7 +25,16 @@ MOST_VALIDATION_SEGMENTS = 640
 _EPOCH_LIMITS = (1600, 9600)
 
 
-class SegmentFeeder(BaseFeeder):
+class LabelledClips(Clips, Protocol):
+    @property
+    def length(self) -> int: ...
+    @property
+    def labels(self) -> NDArray[np.float32]: ...
+    @property
+    def kinds(self) -> NDArray[np.str_]: ...
+
+
+class Feeder(BaseFeeder):
     """Feeds [bins, frames] dB spectrograms with their labels.
 
     Every pass over the training set is a new epoch, whose order and augmentations follow from `seed` and
@@ -34,10 +44,10 @@ class SegmentFeeder(BaseFeeder):
 
     def __init__(
         self,
-        training: Segments,
-        validation: Segments,
+        training: LabelledClips,
+        validation: LabelledClips,
         class_names: Sequence[str],
-        front_end: FrontEnd,
+        shape: list[int],
         *,
         chains: Mapping[str, Chain] | None = None,
         overlay: AugmentationSettings | None = None,
@@ -45,47 +55,15 @@ class SegmentFeeder(BaseFeeder):
         epoch_size: int | None = None,
         seed: int = 0,
     ) -> None:
-        shape = [front_end.bins, front_end.frames]
-        super().__init__(shape, training.per_class, validation.per_class, list(class_names))
-        self.training, self.validation, self.front_end = training, validation, front_end
+        counts = (np.count_nonzero(clips.labels, axis=0) for clips in (training, validation))
+        super().__init__(shape, *counts, list(class_names))
+        self.training, self.validation = training, validation
         self.chains, self.overlay, self.odds, self.seed = dict(chains or {}), overlay, odds, seed
         self.epoch_size = epoch_size or len(training)
         self.epoch = 0
 
-    @classmethod
-    def for_dataset(cls, dataset: Dataset, settings: Settings, extra_steps: Sequence[Step] = ()) -> "SegmentFeeder":
-        """The feeder that project.toml describes, with `extra_steps` at the end of every chain."""
-        augmentation, training, front_end = settings.augmentation, settings.training, dataset.front_end
-        folder = augmentation.impulse_responses
-        responses = read_impulse_responses(folder, front_end) if folder else forest_responses(front_end.sample_rate)
-        chains = {
-            kind: Chain(
-                [
-                    *steps_from(
-                        getattr(augmentation, kind),
-                        front_end,
-                        backgrounds=dataset.additive,
-                        impulse_responses=responses,
-                    ),
-                    *extra_steps,
-                ]
-            )
-            for kind in ("focal", "field", "playback")
-        }
-        is_sampled = training.balance == "sampling"
-        usual_size = int(np.clip(len(dataset.training), *_EPOCH_LIMITS)) if is_sampled else None
-        held_out = np.random.default_rng(0).permutation(len(dataset.validation))[:MOST_VALIDATION_SEGMENTS]
-        return cls(
-            dataset.training,
-            dataset.validation.subset(np.sort(held_out)),
-            dataset.class_names,
-            front_end,
-            chains=chains,
-            overlay=augmentation.overlay,
-            odds=sampling_odds(dataset.training) if is_sampled else None,
-            epoch_size=training.segments_per_epoch or usual_size,
-            seed=training.seed,
-        )
+    @abstractmethod
+    def spectrogram(self, clips: Tensor) -> Tensor: ...
 
     @property
     def training_samples(self) -> int:
@@ -96,20 +74,20 @@ class SegmentFeeder(BaseFeeder):
         return len(self.validation)
 
     def get_shape_transformation_info(self) -> tuple[list[int], Callable[[Tensor], Tensor]]:
-        return [self.front_end.segment], lambda clips: self.transform(clips, None, False)[0]
+        return [self.training.length], lambda clips: self.transform(clips, None, False)[0]
 
     def pre_transform(self, sample: Tensor, label: Tensor, is_training: bool, **example: Any) -> tuple[Tensor, Tensor]:
         return self._augmented(Chain.on_waveform, sample, is_training, **example), label
 
     def transform(self, sample: Tensor, label: Tensor, is_training: bool, **example: Any) -> tuple[Tensor, Tensor]:
-        return spectrogram_db(normalise(sample), self.front_end), label
+        return self.spectrogram(normalise(sample)), label
 
     def post_transform(self, sample: Tensor, label: Tensor, is_training: bool, **example: Any) -> tuple[Tensor, Tensor]:
         return self._augmented(Chain.on_spectrogram, sample, is_training, **example), label
 
     def make_dataset(self, is_training: bool, batch_size: int, **kwargs: Any) -> tf.data.Dataset:
         signature = (
-            tf.TensorSpec([self.front_end.segment], tf.float32),
+            tf.TensorSpec([self.training.length], tf.float32),
             tf.TensorSpec([self.num_classes], tf.float32),
             tf.TensorSpec([], tf.int32),
             tf.TensorSpec([2], tf.int64),
@@ -166,6 +144,59 @@ class SegmentFeeder(BaseFeeder):
     def _validation_examples(self) -> Iterator[tuple[Any, ...]]:
         for row in range(len(self.validation)):
             yield self.validation[row], self.validation.labels[row], 0, (0, 0)
+
+
+class SegmentFeeder(Feeder):
+    """The feeder that project.toml describes, with `extra_steps` at the end of every chain."""
+
+    def __init__(self, dataset: Dataset, settings: Settings, extra_steps: Sequence[Step] = ()) -> None:
+        self.front_end = front_end = dataset.front_end
+        augmentation, training = settings.augmentation, settings.training
+        folder = augmentation.impulse_responses
+        responses = read_impulse_responses(folder, front_end) if folder else forest_responses(front_end.sample_rate)
+
+        def chain(kind: str) -> Chain:
+            steps = steps_from(
+                getattr(augmentation, kind), front_end, backgrounds=dataset.additive, impulse_responses=responses
+            )
+            return Chain([*steps, *extra_steps])
+
+        is_sampled = training.balance == "sampling"
+        usual_size = int(np.clip(len(dataset.training), *_EPOCH_LIMITS)) if is_sampled else None
+        held_out = np.random.default_rng(0).permutation(len(dataset.validation))[:MOST_VALIDATION_SEGMENTS]
+        super().__init__(
+            dataset.training,
+            dataset.validation.subset(np.sort(held_out)),
+            dataset.class_names,
+            [front_end.bins, front_end.frames],
+            chains={kind: chain(kind) for kind in ("focal", "field", "playback")},
+            overlay=augmentation.overlay,
+            odds=sampling_odds(dataset.training) if is_sampled else None,
+            epoch_size=training.segments_per_epoch or usual_size,
+            seed=training.seed,
+        )
+
+    def spectrogram(self, clips: Tensor) -> Tensor:
+        return spectrogram_db(clips, self.front_end)
+
+    def preview(self) -> dict[str, dict[str, NDArray[np.float32]]]:
+        """For each kind of source, a call's spectrogram as it is, and after each augmentation on its own."""
+        rows = {}
+        seed = tf.constant([self.seed, 0], tf.int64)
+        for kind, chain in self.chains.items():
+            strength = self.training.labels.max(axis=1) * (self.training.kinds == kind)
+            if strength.any():
+                clearest = np.flatnonzero(strength == strength.max())
+                row = clearest[len(clearest) // 2]
+                clip = tf.constant(self.training[row])
+                pictures = {"Original": self.spectrogram(normalise(clip))}
+                for step in chain.steps:
+                    alone = Chain([Step(step.augmentation, 1)])
+                    picture = alone.on_spectrogram(self.spectrogram(normalise(alone.on_waveform(clip, seed))), seed)
+                    pictures[f"{type(step.augmentation).__name__}, {step.probability:.0%}"] = picture
+                name = self.class_names[self.training.labels[row].argmax()]
+                rows[f"{name} ({kind})"] = {title: picture.numpy() for title, picture in pictures.items()}
+        return rows
 
 
 def _overlaid(clip: Samples, other: Samples, db: float) -> Samples:

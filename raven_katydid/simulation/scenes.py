@@ -55,7 +55,7 @@ def forest(
     silent_from_s: dict[str, float] = {}
     time_s = 0.0
     while (time_s := time_s + random.uniform(0.3, 2.7)) < duration_s:
-        singer = BAT if random.random() < 0.15 else species[random.integers(len(species))]
+        singer = BAT if random.random() < 0.15 else species[int(random.integers(len(species)))]
         call = sing(singer, sample_rate, random)
         end_s = time_s + len(call.samples) / sample_rate
         if end_s + 0.1 < duration_s and time_s > silent_from_s.get(singer.name, -9) + 2:
@@ -103,7 +103,9 @@ def _ambience(length: int, sample_rate: int, random: np.random.Generator) -> Sam
 
     def chorus(pitch_hz: float, width_hz: float, level: float) -> Samples:
         swell = 1 + 0.5 * np.sin(2 * np.pi * random.uniform(0.1, 3) * time_s)
-        return noise(np.exp(-0.5 * np.minimum(((hertz - pitch_hz) / width_hz) ** 2, 100)), level) * swell
+        return noise(np.exp(-0.5 * np.minimum(((hertz - pitch_hz) / width_hz) ** 2, 100)), level) * swell.astype(
+            np.float32
+        )
 
     wind = noise((hertz + 100) ** -random.uniform(0.4, 0.6), random.uniform(0.003, 0.006))
     crickets = chorus(random.uniform(3_700, 4_600), 250, random.uniform(0.02, 0.06))

@@ -108,7 +108,11 @@ def fit(network: keras.Model, feeder: Any, plan: Plan, checkpoint: Checkpoint | 
 
 
 def _mean_loss(network: keras.Model, batches: Any) -> float:
-    losses, sizes = zip(*((network.test_on_batch(x, y), len(y)) for x, y in batches), strict=True)
+    losses, sizes = [], []
+    for batch in batches:
+        sizes.append(len(batch[0]))
+        # oneDNN can take a hundred times longer for one segment than for two.
+        losses.append(network.test_on_batch(*(ops.repeat(part, 2, 0) if sizes[-1] == 1 else part for part in batch)))
     return float(np.average(losses, weights=sizes))
 
 

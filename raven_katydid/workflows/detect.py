@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from raven_katydid.annotations.archive import counted, listing
+from raven_katydid.annotations.headers import COMBINED_TABLE
 from raven_katydid.audio.recording import find_recordings
 from raven_katydid.cores import usable_cores
+from raven_katydid.dataset.koogu_clips import write_class_list
 from raven_katydid.detection.archive_run import ArchiveRun, RunSettings, table_names
 from raven_katydid.detection.journal import Journal
-from raven_katydid.detection.raw_scores import SCORES_FOLDER, write_class_list
+from raven_katydid.detection.raw_scores import SCORES_FOLDER
 from raven_katydid.detection.scanning import scan_recordings
-from raven_katydid.detection.summaries import COMBINED_TABLE, combined_table, totals, write_summary
+from raven_katydid.detection.summaries import combined_table, totals, write_summary
 from raven_katydid.errors import UsageError
 from raven_katydid.files import Paths, StrPath, absolute, as_paths, common_folder, require_existing
 from raven_katydid.model.scorer import Scorer

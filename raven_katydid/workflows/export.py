@@ -1,46 +1,111 @@
-"""`export`: a model as a bundle for another program."""
+"""`export`: a model as a bundle for Raven Pro, PAMGuard or Koogu."""
 
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from model_bundle import raven
+from model_bundle import koogu, pamguard, raven
 from model_bundle.description import BundleClass, Description
+from raven_katydid.audio.filters import butterworth_taps, filter_blocks
+from raven_katydid.audio.recording import Samples
 from raven_katydid.errors import KatydidError, UsageError
-from raven_katydid.files import StrPath, absolute, atomic_folder, is_free
+from raven_katydid.files import StrPath, absolute, atomic_file, atomic_folder, is_free, natural_order, write_text
+from raven_katydid.model.card import ImportedGraph, ModelCard, write_card
 from raven_katydid.model.scorer import Scorer
+from raven_katydid.reports.model_card import MODEL_CARD_FILE, model_card_text
 from raven_katydid.tensorflow_start import load_tensorflow
+
+_WRITERS = {"raven": raven.write, "pamguard": pamguard.write, "koogu": koogu.write}
+_TOLERANCE = 1e-3
+_TOLERANCE_WITH_FOREIGN_FILTER = 0.02
+"""Its host filtered whole recordings, and a bundle gets only segments."""
 
 
 @dataclass(frozen=True)
 class Exported:
     bundle: Path
     largest_difference: float
+    """Between the bundle's scores in a TensorFlow session and the model's own."""
+    installed: Path | None
 
 
-def export(model: StrPath, *, to: str = "raven", out: StrPath) -> Exported:
-    scorer, out = Scorer(model), absolute(out)
-    if not is_free(out):
-        raise UsageError(f"{out}: already exists. Choose another --out, or remove it.")
-    card, front_end = scorer.card, scorer.card.front_end
-    classes = tuple(BundleClass(c.name, c.threshold, c.low_hz, c.high_hz, c.suppress) for c in card.classes)
-    description = Description("raven-katydid", front_end.sample_rate, front_end.segment, classes)
+def export(model: StrPath, *, to: str, out: StrPath, install: bool = False) -> Exported:
+    """Write a bundle for "raven", "pamguard" or "koogu". It appears at `out` only once it is verified.
+
+    `install` also copies a Raven bundle into Raven Pro's Models folder.
+    """
+    if to not in _WRITERS:
+        raise UsageError(f"Cannot export to {to!r}. Choose from: {', '.join(_WRITERS)}.")
+    if install and to != "raven":
+        raise UsageError("--install is for --to raven.")
+    out = absolute(out)
+    if to == "pamguard" and out.suffix.lower() != ".kgu":  # PAMGuard goes by the suffix
+        out = out / f"{out.name}.kgu" if out.is_dir() else out.with_name(f"{out.name}.kgu")
+    installed = _raven_models_folder() / out.name if install else None
+    for path in filter(None, [out, installed]):
+        if not is_free(path):
+            raise UsageError(f"{path}: already exists, and is kept. Choose another --out, or remove it.")
+    scorer = Scorer(model)
+    card = scorer.card
 
     load_tensorflow()
-    from model_bundle.saved_model import SessionModel, write_frozen
-    from raven_katydid.networks.assembly import load_network, score_segments
+    from model_bundle.saved_model import write_frozen
+    from model_bundle.verifying import verify
+    from raven_katydid.networks.serving import signatures
 
-    network = load_network(scorer.folder)
-    with atomic_folder(out) as partial:
-        write_frozen(
-            {"serving_default": (lambda x: score_segments(network, x, front_end), [front_end.segment])},
-            partial,
+    has_foreign_filter = isinstance(card.front_end, ImportedGraph) and card.front_end.filter
+    with KatydidError.from_bundle_errors(), _staged(out, to) as staged:
+        folder = staged / koogu.FOLDER if to == "koogu" else staged
+        write_frozen(signatures(scorer.folder, card, for_koogu=to == "koogu"), folder)
+        _WRITERS[to](_description(card), folder)
+        write_card(card, folder)
+        write_text(staged / MODEL_CARD_FILE, model_card_text(card, to))
+        verified = verify(
+            staged,
+            expected=lambda segments: _own_scores(scorer, segments),
+            tolerance=_TOLERANCE_WITH_FOREIGN_FILTER if has_foreign_filter else _TOLERANCE,
         )
-        raven.write(description, partial)
-        segments = np.random.default_rng(0).normal(0, 0.01, (3, front_end.segment)).astype(np.float32)
-        with SessionModel(partial, raven.read(partial)) as session:
-            difference = np.abs(session.scores(segments) - np.concatenate([scorer.score(s) for s in segments])).max()
-        if not difference < 0.01:
-            raise KatydidError(f"{out}: not written, as its scores differ from the model's by {difference:.3g}.")
-    return Exported(out, float(difference))
+    if installed and installed != out:
+        with atomic_folder(installed) as partial:
+            shutil.copytree(out, partial, dirs_exist_ok=True)
+    return Exported(out, verified.largest_difference or 0.0, installed)
+
+
+@contextmanager
+def _staged(out: Path, to: str) -> Iterator[Path]:
+    if to != "pamguard":
+        with atomic_folder(out) as partial:
+            yield partial
+        return
+    with tempfile.TemporaryDirectory(prefix="kgu-") as folder, atomic_file(out) as partial:
+        yield Path(folder)
+        pamguard.pack(Path(folder), partial)
+
+
+def _description(card: ModelCard) -> Description:
+    front_end = card.front_end
+    classes = tuple(BundleClass(one.name, one.threshold, one.low_hz, one.high_hz, one.suppress) for one in card.classes)
+    text = f"Exported by raven-katydid: {len(classes)} classes, segments of {front_end.segment_s:.4g} s"
+    return Description(text, front_end.sample_rate, front_end.segment, classes, front_end.advance)
+
+
+def _own_scores(scorer: Scorer, segments: Samples) -> Samples:
+    front_end = scorer.card.front_end
+    if isinstance(front_end, ImportedGraph) and front_end.filter:
+        segments = np.hstack(list(filter_blocks([segments], butterworth_taps(front_end.filter, front_end.sample_rate))))
+    return np.concatenate([scorer.score(segment) for segment in segments])
+
+
+def _raven_models_folder() -> Path:
+    folders = sorted(Path.home().glob("Raven Pro */Models"), key=natural_order)
+    if not folders:
+        raise KatydidError(
+            f"{Path.home()}: has no folder like 'Raven Pro 1.6/Models'. Export without --install, and copy the bundle "
+            "to the computer that has Raven Pro."
+        )
+    return folders[-1]

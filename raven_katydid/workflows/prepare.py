@@ -6,12 +6,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from raven_katydid.annotations.frame import rows_by_value
 from raven_katydid.annotations.spreadsheet import guard
+from raven_katydid.cores import map_on_all_cores
 from raven_katydid.dataset.building import Dataset, build_dataset, front_end_for
+from raven_katydid.dataset.koogu_clips import write_class_list, write_clips
 from raven_katydid.dataset.segments import Segments
-from raven_katydid.files import StrPath, atomic_file
-from raven_katydid.project import load_project
+from raven_katydid.errors import UsageError
+from raven_katydid.files import StrPath, absolute, atomic_file, atomic_folder, common_folder, is_free, relative_name
+from raven_katydid.project import Project, load_project
 from raven_katydid.settings import BACKGROUND
+from raven_katydid.tensorflow_start import load_tensorflow
 
 
 @dataclass(frozen=True)
@@ -20,20 +25,57 @@ class Prepared:
     """A row for each class and one for background: its calls, and its segments before and after balancing."""
     segments: Path
     """A CSV of every segment, with its side of the split and its labels."""
+    preview: Path | None
     failures: list[str]
 
 
-def prepare(folder: StrPath) -> Prepared:
-    """Cut and label the project's recordings. Audio that has not changed is not read again."""
+def prepare(folder: StrPath, *, to: str | None = None, out: StrPath | None = None, preview: bool = False) -> Prepared:
+    """Cut and label the project's recordings. Audio that has not changed is not read again.
+
+    `to="koogu"` also writes Koogu's prepared clips to the new folder `out`. `preview` draws the augmentations.
+    """
+    if (to, out is None) not in [(None, True), ("koogu", False)]:
+        raise UsageError("--to koogu and --out go together.")
+    if out is not None and not is_free(absolute(out)):
+        raise UsageError(f"{out}: is not empty. Choose a new folder for the prepared clips.")
     project = load_project(folder)
     dataset = build_dataset(project, front_end_for(project.settings))
+    if out is not None:
+        _write_koogu_clips(dataset, absolute(out))
     path = project.prepared / "segments.csv"
     listed = pd.concat(
         [_listed(dataset, dataset.training, "training"), _listed(dataset, dataset.validation, "validation")]
     )
     with atomic_file(path) as partial:
         listed.to_csv(partial, index=False, errors="surrogateescape")
-    return Prepared(balance_of(dataset), path, dataset.failures)
+    return Prepared(balance_of(dataset), path, _draw_preview(project, dataset) if preview else None, dataset.failures)
+
+
+def _write_koogu_clips(dataset: Dataset, out: Path) -> None:
+    segments = dataset.balanced.subset(dataset.balanced.kinds != "generated")
+    rows_of = {
+        Path(dataset.recordings[number].name): rows for number, rows in rows_by_value(segments.recording).items()
+    }
+    root = common_folder(list(rows_of))
+
+    def write(path: Path) -> None:
+        write_clips(
+            segments.subset(rows_of[path]), dataset.front_end.sample_rate, partial / f"{relative_name(path, root)}.npz"
+        )
+
+    with atomic_folder(out) as partial:
+        map_on_all_cores(write, list(rows_of), "Writing clips")
+        write_class_list(dataset.class_names, partial)
+
+
+def _draw_preview(project: Project, dataset: Dataset) -> Path:
+    load_tensorflow()
+    from raven_katydid.plugin.feeder import SegmentFeeder
+    from raven_katydid.reports.preview import plot_preview
+
+    path = project.prepared / "preview.png"
+    plot_preview(SegmentFeeder(dataset, project.settings).preview(), dataset.front_end, path)
+    return path
 
 
 def balance_of(dataset: Dataset) -> pd.DataFrame:

@@ -16,7 +16,15 @@ from raven_katydid.dataset.building import Dataset, build_dataset, front_end_for
 from raven_katydid.dataset.sampling import class_weights
 from raven_katydid.errors import UsageError
 from raven_katydid.files import StrPath, absolute, atomic_folder, digest, encode, file_stamp, is_free
-from raven_katydid.model.card import KERAS_FILE, ONNX_FILE, ModelCard, ModelClass, read_card, write_card
+from raven_katydid.model.card import (
+    KERAS_FILE,
+    ONNX_FILE,
+    ModelCard,
+    ModelClass,
+    read_card,
+    trainable_front_end,
+    write_card,
+)
 from raven_katydid.project import Project, load_project
 from raven_katydid.tensorflow_start import load_tensorflow
 
@@ -56,9 +64,11 @@ def train(
         raise UsageError(f"{base}: is a {base_card.network} network, so it cannot be trained as {network}.")
     project = load_project(folder, network=base_card.network if base_card else network, epochs=epochs, seed=seed)
     settings = project.settings.training
-    dataset = build_dataset(project, base_card.front_end if base_card else front_end_for(project.settings))
+    dataset = build_dataset(
+        project, trainable_front_end(base_card, base) if base and base_card else front_end_for(project.settings)
+    )
 
-    load_tensorflow()
+    load_tensorflow(for_training=True)
     import keras
 
     from raven_katydid.plugin.architecture import Architecture, FineTuned
@@ -75,7 +85,7 @@ def train(
     from raven_katydid.training.to_onnx import to_onnx
 
     seed_everything(settings.seed)
-    feeder = SegmentFeeder.for_dataset(dataset, project.settings, extra_steps)
+    feeder = SegmentFeeder(dataset, project.settings, extra_steps)
     architecture = (
         FineTuned(base, dataset.class_names)
         if base
@@ -109,7 +119,11 @@ def train(
 
 
 def _run_identity(project: Project, dataset: Dataset, base: Path | None, extra_steps: Sequence["Step"]) -> str:
-    facts = [project.settings.model_dump_json(), dataset.class_names, base and file_stamp(base / KERAS_FILE)]
+    facts: list[object] = [
+        project.settings.model_dump_json(),
+        dataset.class_names,
+        base and file_stamp(base / KERAS_FILE),
+    ]
     facts += [
         [recording.fingerprint for recording in dataset.recordings],
         digest(dataset.training.labels.tobytes()),

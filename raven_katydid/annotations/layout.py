@@ -1,0 +1,107 @@
+"""Which selections go in which output file: a file for each table, one for each recording, or one for all."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from raven_katydid.annotations.archive import Archive, listing
+from raven_katydid.annotations.frame import Columns, Table, concatenate, rows_by_value, take
+from raven_katydid.annotations.pairing import path_parts, recording_name, without_audio_suffix
+from raven_katydid.errors import TableError
+from raven_katydid.files import natural_order, relative_name
+
+
+@dataclass(frozen=True)
+class Part:
+    """The content of one output file."""
+
+    name: PurePosixPath
+    """Relative to the output folder, and still without an ending."""
+    columns: Columns
+    recording: Path | None = None
+    """If it is of one recording, and that was found."""
+    table: Path | None = None
+    """If it is one whole table."""
+
+
+def by_table(archive: Archive, root: Path | None) -> Iterator[Part]:
+    for table in archive.tables:
+        yield Part(_folder_of(table, root) / recording_name(table.path), table.columns, table=table.path)
+
+
+def by_recording(archive: Archive, root: Path | None, audio_root: Path | None) -> Iterator[Part]:
+    """Tables of one recording are joined. An empty table still says that its recording was checked."""
+    pieces: dict[tuple[PurePosixPath, str], list[Columns]] = defaultdict(list)
+    for table in archive.tables:
+        found = {str(path): path for path in archive.recordings_of[table.path]}
+        rows_of = rows_by_value(table.columns["file"]) or dict.fromkeys(
+            found or [recording_name(table.path)], np.arange(0)
+        )
+        for file, rows in rows_of.items():
+            if file in found:
+                place = PurePosixPath(relative_name(found[file], audio_root).as_posix())
+            else:
+                place = _folder_of(table, root) / _safe("".join(path_parts(file)[-1:]) or recording_name(table.path))
+            pieces[place, file].append(take(table.columns, rows))
+    found_anywhere = set(map(str, archive.checked_recordings))
+    namesakes = defaultdict(set)
+    for place, _ in pieces:
+        namesakes[place.parent, without_audio_suffix(place.name).casefold()].add(place.name)
+    for (place, file), parts in pieces.items():
+        stem = without_audio_suffix(place.name)
+        columns = concatenate(parts)
+        yield Part(
+            place if len(namesakes[place.parent, stem.casefold()]) > 1 else place.with_name(stem),
+            columns | {"file_start_s": np.zeros(len(columns["file"]))},
+            Path(file) if file in found_anywhere else None,
+        )
+
+
+def end_to_end(archive: Archive, columns: Columns) -> Columns:
+    """The selections on one clock, on which every recording in their folders takes up its length."""
+    lost = sorted(set(columns["file"]) - set(map(str, archive.checked_recordings)))
+    if lost or archive.audio is None:
+        raise TableError(
+            listing("One table of several recordings needs their lengths, but these were not found", lost)
+            + "\nName their folder with --audio, or use --split."
+        )
+    folders = {path.parent for path in archive.checked_recordings}
+    starts_s, clock_s = {}, Fraction()
+    for path in sorted((path for path in archive.audio.recordings if path.parent in folders), key=natural_order):
+        info = archive.audio.info(path)
+        starts_s[str(path)] = float(clock_s)
+        clock_s += Fraction(info.frames, info.sample_rate)
+    file_start_s = np.array([starts_s[file] for file in columns["file"]], float)
+    return take(columns | {"file_start_s": file_start_s}, np.lexsort([columns["begin_s"], file_start_s]))
+
+
+def all_together(archive: Archive, root: Path | None) -> Columns:
+    """All selections. Bare names that occur in several folders of tables gain the folder, to stay distinct."""
+    folders_with: dict[str, set[Path]] = defaultdict(set)
+    for table in archive.tables:
+        for file in set(table.columns["file"]):
+            if len(path_parts(file)) == 1:
+                folders_with[file].add(table.path.parent)
+
+    def qualified(table: Table) -> Columns:
+        files = table.columns["file"]
+        if all(len(folders_with.get(file, ())) < 2 for file in set(files)):
+            return table.columns
+        folder = _folder_of(table, root)
+        named = [str(folder / file) if len(folders_with.get(file, ())) > 1 else file for file in files]
+        return table.columns | {"file": np.array(named, object)}
+
+    return concatenate([qualified(table) for table in archive.tables])
+
+
+def _folder_of(table: Table, root: Path | None) -> PurePosixPath:
+    return PurePosixPath(relative_name(table.path, root).parent.as_posix())
+
+
+def _safe(name: str) -> str:
+    """A name from inside a table, as one that any system can give a file."""
+    return "".join("_" if letter in '<>:"|?*' or letter < " " else letter for letter in name).lstrip(".") or "_"

@@ -1,0 +1,122 @@
+"""Writing converted selections to files, never over a source, and counting what the format loses."""
+
+import csv
+import io
+import logging
+import os
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from raven_katydid.annotations.archive import Archive
+from raven_katydid.annotations.frame import Columns, rows_by_value, take
+from raven_katydid.annotations.layout import Part
+from raven_katydid.annotations.writing import RENDERERS
+from raven_katydid.errors import AudioError, KatydidError, UsageError
+from raven_katydid.files import encode, write_new
+
+log = logging.getLogger(__name__)
+
+KOOGU_LIST = "audio_to_table.csv"
+_RAVEN_ENDING = ".Table.{}.selections.txt"
+ENDINGS = {"raven": _RAVEN_ENDING, "koogu": _RAVEN_ENDING, "csv": ".Table.{}.csv", "audacity": ".Table.{}.txt"}
+_FIRST_ENDINGS = {"csv": ".csv", "audacity": ".txt"}
+
+
+def file_names(parts: Sequence[Part], to: str) -> list[str]:
+    """Names by which each file pairs with its recording. A Raven table that stays one keeps its name."""
+    names: dict[str, str] = {}
+    for part in parts:
+        if part.table and to == "raven" and part.table.name.lower().endswith(".selections.txt"):
+            name = str(part.name.with_name(part.table.name))
+        else:
+            name = f"{part.name}{_FIRST_ENDINGS.get(to, _RAVEN_ENDING.format(1))}"
+        number = 1
+        while name.casefold() in names:
+            number += 1
+            name = f"{part.name}{ENDINGS[to].format(number)}"
+        names[name.casefold()] = name
+    return list(names.values())
+
+
+class Writer:
+    def __init__(
+        self, to: str, archive: Archive, overwrite: bool, failures: list[str], relative_to: Path | None
+    ) -> None:
+        self.to, self.archive, self.overwrite, self.failures = to, archive, overwrite, failures
+        self.relative_to = relative_to
+        self.found = set(map(str, archive.checked_recordings))
+        self.sources = {
+            os.path.realpath(path) for path in [*archive.recordings_of, *archive.failures, *archive.not_tables]
+        }
+        self.losses: Counter[str] = Counter()
+        self.written: list[Path] = []
+        self.selections = 0
+
+    def for_koogu(self, parts: Sequence[Part]) -> list[Part]:
+        if not any(part.recording for part in parts):
+            raise UsageError(
+                "--to koogu lists each table with its recording, and none was found. Name them with --audio."
+            )
+        self.losses["tables whose audio was not found"] += sum(not part.recording for part in parts)
+        self.losses["selections without a label"] += sum("" in part.columns["label"] for part in parts)
+        self.losses = +self.losses
+        return [
+            replace(part, columns=take(part.columns, part.columns["label"] != "")) for part in parts if part.recording
+        ]
+
+    def write_part(self, part: Part, path: Path) -> None:
+        columns = part.columns
+        if self.to in ("raven", "koogu"):
+            columns = self._with_full_bands(columns)
+        elif self.relative_to and self.found:
+            names = [
+                Path(file).relative_to(self.relative_to).as_posix() if file in self.found else file
+                for file in columns["file"]
+            ]
+            columns = columns | {"file": np.array(names, object)}
+        rendered = RENDERERS["raven" if self.to == "koogu" else self.to](columns)
+        if self.write(path, rendered.text):
+            self.losses.update(rendered.losses)
+            self.selections += len(columns["file"])
+
+    def write(self, path: Path, text: str) -> bool:
+        try:
+            if path.exists() and os.path.realpath(path) in self.sources:
+                raise KatydidError(f"{path}: is one of the sources, which are never changed. Choose another --out.")
+            write_new(path, encode(text), overwrite=self.overwrite)
+        except KatydidError as error:
+            log.error("%s", error)
+            self.failures.append(str(error))
+            return False
+        self.written.append(path)
+        return True
+
+    def _with_full_bands(self, columns: Columns) -> Columns:
+        """Raven needs a top for every box. One that has none gets the highest frequency of its recording."""
+        high_hz = columns["high_hz"].copy()
+        if self.archive.audio and np.isnan(high_hz).any():
+            for file, rows in rows_by_value(columns["file"]).items():
+                with suppress(AudioError):
+                    if file in self.found:
+                        high_hz[rows[np.isnan(high_hz[rows])]] = self.archive.audio.info(Path(file)).sample_rate / 2
+        return columns | {"high_hz": high_hz}
+
+
+def koogu_list(parts: Sequence[Part], paths: Sequence[Path], audio_root: Path, out: Path) -> str:
+    def entry(path: Path, root: Path) -> str:
+        name = path.relative_to(root).as_posix()
+        return f"./{name}" if name[0] in "=+-@" else name  # the same path, and no formula to a spreadsheet
+
+    text = io.StringIO()
+    rows = [
+        (entry(part.recording, audio_root), entry(path, out))
+        for part, path in zip(parts, paths, strict=True)
+        if part.recording
+    ]
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()

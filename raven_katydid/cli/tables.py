@@ -1,0 +1,57 @@
+"""Commands about annotation tables."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import raven_katydid
+from raven_katydid.cli.output import PATH, exit_if_any, print_table, shown
+from raven_katydid.cli.projects import folder_argument, label_column_option
+
+_FAULTS_SHOWN = 5
+
+
+@click.command()
+@folder_argument
+def audit(folder: Path) -> None:
+    """Check tables against audio, and show the class balance."""
+    audited = raven_katydid.audit(folder)
+    print_table(audited.classes.astype({"low_hz": int, "high_hz": int}))
+    for kind, faults in audited.faults.items():
+        click.secho(f"\n{kind} ({len(faults):,})", fg="yellow")
+        for fault in faults[:_FAULTS_SHOWN]:
+            click.echo(f"  {fault}")
+        if len(faults) > _FAULTS_SHOWN:
+            click.echo(f"  and {len(faults) - _FAULTS_SHOWN:,} more")
+    count = sum(map(len, audited.faults.values()))
+    click.echo(f"\nFaults: {count:,}. The report, with example spectrograms, is {shown(audited.report)}.")
+    exit_if_any(audited.failures)
+
+
+@click.command()
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=PATH)
+@click.option("--to", required=True, type=click.Choice(["raven", "csv", "audacity", "koogu"]))
+@click.option("--out", required=True, type=PATH, help="A .txt or .csv file, or a folder.")
+@label_column_option
+@click.option("--audio", metavar="DIR", type=PATH, help="Where the recordings are now. Mends stale paths.")
+@click.option("--split", is_flag=True, help="Write a file for each recording.")
+@click.option("--combine", is_flag=True, help="Write one file, with the recordings end to end.")
+@click.option(
+    "--label-map", "--map", "label_map", metavar="FILE", type=PATH, help="Lines of `old,new`. A blank new name drops."
+)
+@click.option("--overwrite", is_flag=True, help="Replace earlier output. Sources are never replaced.")
+def convert(sources: tuple[Path, ...], **options: Any) -> None:
+    """Convert annotation files, or whole folders of them.
+
+    Reads Raven, Audacity, Sonic Visualiser, Kaleidoscope and BirdNET files, and its own CSV.
+    """
+    result = raven_katydid.convert(sources, **options)
+    if result.written:
+        where = (
+            shown(result.written[0])
+            if len(result.written) == 1
+            else f"{len(result.written):,} files in {options['out']}"
+        )
+        click.echo(f"Converted {result.selections:,} selection(s) from {result.tables:,} table(s) to {where}.")
+    exit_if_any(result.failures)

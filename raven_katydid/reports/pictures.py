@@ -1,0 +1,66 @@
+"""Pictures that live inside an HTML page."""
+
+import base64
+import io
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib import image
+from matplotlib.figure import Figure
+
+from raven_katydid.audio.front_end import FrontEnd, power
+from raven_katydid.audio.recording import Samples
+
+_RANGE_DB = 55
+_MOST_COLUMNS = 400
+_LONGEST_S = 6
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A spectrogram with one box on it. The box's edges are percentages of the picture."""
+
+    image: str
+    left: float
+    width: float
+    bottom: float
+    height: float
+    scale: str
+    caption: str
+
+
+def window_around(begin_s: float, end_s: float) -> tuple[float, float]:
+    """The time to show: the selection, or its start if it is long, with some room on each side."""
+    duration_s = min(end_s - begin_s, _LONGEST_S)
+    margin_s = max(0.15, 0.15 * duration_s)
+    return max(0, begin_s - margin_s), begin_s + duration_s + margin_s
+
+
+def excerpt(
+    samples: Samples, first_s: float, box: tuple[float, float, float, float], front_end: FrontEnd, caption: str
+) -> Excerpt:
+    """`samples` start at `first_s`. `box` is begin, end, low and high."""
+    spectra = power(np.pad(samples, (0, max(0, front_end.window - len(samples)))), front_end)
+    pooled = np.maximum.reduceat(spectra, np.arange(0, len(spectra), -(-len(spectra) // _MOST_COLUMNS)))
+    level_db = 10 * np.log10(pooled.T + 1e-20)
+    # Set by the quiet parts too, so that a faint call still shows.
+    lowest_db = max(level_db.max() - _RANGE_DB, np.median(level_db) - 5)
+    picture = io.BytesIO()
+    image.imsave(picture, level_db, lowest_db, level_db.max() + 1e-3, "magma", "jpeg", origin="lower")
+
+    duration_s = max(len(samples), 1) / front_end.sample_rate
+    left, right = np.clip(100 * (np.array(box[:2]) - first_s) / duration_s, 0, 100)
+    band = np.nan_to_num(box[2]), np.nan_to_num(box[3], nan=front_end.high_hz)
+    bottom, top = np.clip(100 * (np.array(band) - front_end.low_hz) / (front_end.bins * front_end.bin_hz), 0, 100)
+    scale = f"{duration_s:.2f} s, {front_end.low_hz / 1000:.1f} to {front_end.high_hz / 1000:.1f} kHz"
+    return Excerpt(_data_url(picture, "jpeg"), left, right - left, bottom, top - bottom, scale, caption)
+
+
+def figure_url(figure: Figure) -> str:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=110)
+    return _data_url(picture, "png")
+
+
+def _data_url(picture: io.BytesIO, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(picture.getvalue()).decode()}"
