@@ -18,12 +18,10 @@ from raven_katydid.errors import UsageError
 from raven_katydid.files import StrPath, absolute, atomic_folder, digest, encode, file_stamp, is_free
 from raven_katydid.model.card import (
     KERAS_FILE,
-    ONNX_FILE,
     ModelCard,
     ModelClass,
     read_card,
     trainable_front_end,
-    write_card,
 )
 from raven_katydid.project import Project, load_project
 from raven_katydid.tensorflow_start import load_tensorflow
@@ -82,7 +80,7 @@ def train(
         seed_everything,
         weighted_cross_entropy,
     )
-    from raven_katydid.training.to_onnx import to_onnx
+    from raven_katydid.training.saving import write_model
 
     seed_everything(settings.seed)
     feeder = SegmentFeeder(dataset, project.settings, extra_steps)
@@ -108,10 +106,7 @@ def train(
     history = fit(fitted, feeder, plan, checkpoint)
 
     with atomic_folder(project.model) as partial:
-        # Without the optimizer's state, which is twice the size of the weights.
-        keras.Model(fitted.input, fitted.output).save(partial / KERAS_FILE)
-        (partial / ONNX_FILE).write_bytes(to_onnx(fitted, dataset.front_end))
-        write_card(_card(project, dataset, history, base), partial)
+        write_model(fitted, _card(project, dataset, history, base), partial)
         plot_losses(history, partial / "training.png")
         earlier = _set_aside(project.model)
     checkpoint.path.unlink()

@@ -1,0 +1,102 @@
+"""Small inputs, and ways to run the command."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from click.testing import CliRunner
+
+from raven_katydid.audio.front_end import FrontEnd
+from raven_katydid.cli import main
+from raven_katydid.settings import AudioSettings
+
+ROOT = Path(__file__).parent.parent
+USUAL = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
+
+
+def run_python(*arguments, **options):
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)], capture_output=True, text=True, timeout=400, **options
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def front_end(sample_rate=96_000, low_hz=6_800, high_hz=47_400, per_segment=False):
+    return FrontEnd.design(
+        AudioSettings(sample_rate=sample_rate, low_hz=low_hz, high_hz=high_hz), per_segment=per_segment
+    )
+
+
+def write(path, text, encoding="utf-8"):
+    """`|` stands for a tab."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.replace("|", "\t").encode(encoding))
+    return path
+
+
+def write_table(path, calls, low_hz=3000, high_hz=5000):
+    """`calls` are (begin, end, label)."""
+    rows = [f"{n}|Spectrogram 1|1|{b}|{e}|{low_hz}|{high_hz}|{label}\n" for n, (b, e, label) in enumerate(calls, 1)]
+    return write(path, f"{USUAL}|Species\n" + "".join(rows))
+
+
+def write_audio(path, samples, sample_rate=16_000, subtype=None):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, sample_rate, subtype)
+    return path
+
+
+def tones(duration_s, calls=(), sample_rate=16_000, pitch_hz=4000, seed=0):
+    """Faint noise, with a tone during each (begin, end, ...)."""
+    time_s = np.arange(round(duration_s * sample_rate)) / sample_rate
+    samples = np.random.default_rng(seed).normal(0, 1e-3, len(time_s))
+    for begin_s, end_s, *_ in calls:
+        samples += 0.3 * np.sin(2 * np.pi * pitch_hz * time_s) * ((time_s >= begin_s) & (time_s < end_s))
+    return samples
+
+
+def annotated(path, calls, duration_s=6, sample_rate=16_000):
+    """A recording unlike any other, with its table beside it."""
+    seed = list(str(path).encode())
+    write_table(path.with_suffix(".Table.1.selections.txt"), calls)
+    return write_audio(path, tones(duration_s, calls, sample_rate, seed=seed), sample_rate)
+
+
+def append_settings(project, text):
+    """The file ends in its [training] table."""
+    path = project / "project.toml"
+    path.write_text(path.read_text("utf-8") + text + "\n", "utf-8")
+
+
+def edit_settings(project, old, new):
+    path = project / "project.toml"
+    assert old in path.read_text("utf-8")
+    path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+
+
+def untrained_model(folder, network, front_end, class_count=4):
+    """Random weights, with batch norm settled on noise and tones so that scores follow the input."""
+    import keras
+
+    from model_bundle.verifying import probe_segments
+    from raven_katydid.model.card import ModelCard, ModelClass
+    from raven_katydid.networks.assembly import build_network
+    from raven_katydid.networks.spectrogram import Spectrogram
+    from raven_katydid.training.saving import write_model
+
+    keras.utils.set_random_seed(0)
+    model = build_network(network, front_end, class_count)
+    for layer in model._flatten_layers():
+        if isinstance(layer, keras.layers.BatchNormalization):
+            layer.momentum = 0.0
+    model(Spectrogram(front_end)(probe_segments(front_end.segment)), training=True)
+    classes = [ModelClass(name=f"c{n}", low_hz=8000, high_hz=12_000, duration_s=0.3) for n in range(class_count)]
+    write_model(model, ModelCard(network=network, front_end=front_end, classes=classes), folder)
+    return folder

@@ -1,0 +1,93 @@
+import keras
+import numpy as np
+import pytest
+from helpers import front_end, untrained_model
+from numpy.lib.stride_tricks import sliding_window_view
+
+from model_bundle.verifying import probe_segments
+from raven_katydid.audio.front_end import condition, spectrogram_db
+from raven_katydid.model.scorer import Scorer
+from raven_katydid.networks import mobilenet
+from raven_katydid.networks.assembly import build_network, load_network, score_segments, with_classes
+from raven_katydid.networks.spectrogram import Spectrogram, normalise
+from raven_katydid.networks.spectrogram import spectrogram_db as graph_spectrogram_db
+
+PAPER = front_end(per_segment=True)
+
+
+def test_the_quasi_densenet_has_the_papers_parameters_and_shapes():
+    network = build_network("quasi-densenet", PAPER, 32)
+    assert network.count_params() == 475_744
+    assert sum(np.prod(weight.shape) for weight in network.trainable_weights) == 471_456
+    blocks = [layer.output.shape[1:] for layer in network.get_layer("trunk").layers if "concatenate" in layer.name]
+    assert blocks == [(204, 319, 96), (68, 107, 160), (23, 36, 224), (8, 12, 288), (3, 4, 352)]
+
+
+def test_with_koogus_weights_we_give_koogus_spectrogram_and_scores(keras2):
+    koogus = np.load(keras2 / "paper.npz")
+    network = build_network("quasi-densenet", PAPER, 32)
+    network.set_weights([koogus[f"arr_{number}"] for number in range(len(network.weights))])
+    spectrograms = graph_spectrogram_db(normalise(koogus["clips"]), PAPER)
+    np.testing.assert_allclose(spectrograms, koogus["spectrograms"], atol=0.02)
+    assert koogus["scores"].std(axis=0).mean() > 0.05
+    np.testing.assert_allclose(network(spectrograms), koogus["scores"], atol=1e-4)
+
+
+@pytest.mark.parametrize("made", [PAPER, front_end(44_100, 400, 20_000)])
+def test_scipy_and_the_graph_make_the_same_spectrogram(made):
+    segments = probe_segments(made.segment)
+    heard = condition(segments, made) if made.per_segment else segments
+    expected = np.stack([spectrogram_db(segment, made).T for segment in heard])
+    assert np.quantile(np.abs(Spectrogram(made)(segments) - expected), 0.9999) < 0.02
+
+
+@pytest.mark.parametrize("made", [front_end(), front_end(44_100, 400, 20_000), front_end(8000, 1000, 3000)])
+def test_stream_along_a_recording_equals_stream_on_each_segment_alone(tmp_path, made):
+    scorer = Scorer(untrained_model(tmp_path, "stream", made))
+    samples = probe_segments(made.segment).ravel()
+    segments = sliding_window_view(samples, made.segment)[:: made.advance]
+    along = scorer.score(samples)
+    assert along.std(axis=0).min() > 0.01
+    np.testing.assert_allclose(along, score_segments(load_network(tmp_path), segments, made), atol=1e-4)
+    np.testing.assert_allclose(along, scorer.score(samples / 100), atol=1e-4)
+
+
+@pytest.mark.parametrize("edge", [slice(0, 240), slice(-240, None)])
+def test_stream_hears_a_segment_to_its_edges(model, edge):
+    scorer = Scorer(model)
+    segment = probe_segments(76_800)[2]
+    changed = segment.copy()
+    changed[edge] += 0.3 * np.sin(np.arange(240))
+    assert not np.array_equal(scorer.score(changed), scorer.score(segment))
+
+
+def test_classes_that_stay_keep_their_scores_when_others_are_added(model):
+    network, names = load_network(model), Scorer(model).card.class_names
+    spectrograms = np.random.default_rng(0).normal(0, 6, (2, *network.input_shape[1:]))
+    changed = with_classes(network, names, ["new", names[2]])
+    np.testing.assert_allclose(changed(spectrograms)[:, 1], network(spectrograms)[:, 2], atol=1e-6)
+
+
+def test_the_jet_picture_runs_from_blue_at_the_bottom_to_red_at_the_top():
+    picture = np.asarray(mobilenet.JetPicture()(np.tile(np.linspace(-100, -20, 204)[:, None], (1, 1, 319))))[0]
+    np.testing.assert_allclose(
+        [picture[-1, 0], picture[112, 0], picture[0, 0]], [(0, 0, 0.5), (0.5, 1, 0.5), (0.5, 0, 0)], atol=0.02
+    )
+
+
+def test_mobilenet_takes_timms_weights_from_a_file(tmp_path):
+    from safetensors.numpy import save_file
+
+    features, random, tensors = mobilenet.image_features(), np.random.default_rng(0), {}
+    for layer in features.layers:
+        if isinstance(layer, keras.layers.BatchNormalization):
+            for part in ("weight", "bias", "running_mean", "running_var"):
+                tensors[f"{layer.name}.{part}"] = random.random(layer.gamma.shape, np.float32)
+        elif layer.weights:
+            height, width, inputs, outputs = layer.kernel.shape
+            shape = (inputs, 1) if "dw" in layer.name else (outputs, inputs)
+            tensors[f"{layer.name}.weight"] = random.random((*shape, height, width), np.float32)
+    save_file(tensors, tmp_path / "weights.safetensors")
+    mobilenet.load_imagenet_weights(features, tmp_path / "weights.safetensors")
+    assert features.count_params() == 2_257_984
+    assert features.get_layer("conv_stem").get_weights()[0][0, 1, 2, 5] == tensors["conv_stem.weight"][5, 2, 0, 1]

@@ -1,0 +1,111 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from helpers import annotated, append_settings, run
+from koogu.data.augmentations import SpectroTemporal
+
+import raven_katydid
+from raven_katydid.dataset.building import build_dataset, front_end_for
+from raven_katydid.networks.assembly import load_network
+from raven_katydid.plugin.chains import Step
+from raven_katydid.plugin.feeder import SegmentFeeder
+from raven_katydid.project import load_project
+from raven_katydid.settings import TrainingSettings
+from raven_katydid.training.fitting import learning_rate_schedule, weighted_cross_entropy
+
+
+@pytest.fixture
+def project(tmp_path):
+    for name in "xyz":
+        annotated(tmp_path / "p" / "audio" / f"{name}.wav", [(2.05, 2.1, "click"), (4, 5, "buzz")])
+    raven_katydid.init(tmp_path / "p", focal=tmp_path / "p" / "audio")
+    append_settings(tmp_path / "p", "segments_per_epoch = 96\nbatch_size = 8")
+    return tmp_path / "p"
+
+
+def weights(model):
+    return np.concatenate([weight.ravel() for weight in load_network(model).get_weights()])
+
+
+def test_the_papers_schedule_divides_by_ten_at_epochs_20_40_and_50():
+    rate = learning_rate_schedule(TrainingSettings(schedule="steps", epochs=60, learning_rate=0.01))
+    assert [rate(done) for done in (0, 19.9, 20, 39.9, 40, 50)] == pytest.approx([1e-2, 1e-2, 1e-3, 1e-3, 1e-4, 1e-5])
+
+
+def test_class_weights_apply_to_each_positive_label_and_not_to_background():
+    labels = np.float32([[1, 0], [0, 1], [1, 1], [0, 0]])
+    losses = weighted_cross_entropy(np.float32([3, 0.5]))(labels, np.full((4, 2), 0.5, np.float32))
+    assert np.asarray(losses) / np.log(2) == pytest.approx([2, 0.75, 1.75, 1], abs=1e-5)
+
+
+def test_a_penalised_label_reaches_the_loss(project, seen_labels):
+    append_settings(
+        project, 'balance = "weights"\n[segments]\nadvances_s = [0.2]\n[augmentation.overlay]\nprobability = 0'
+    )
+    settings = project / "project.toml"
+    settings.write_text(settings.read_text().replace("segments_per_epoch = 96", "validation_share = 0"))
+    raven_katydid.train(project, epochs=1)
+    assert np.isclose(np.concatenate(seen_labels)[:, 1], 0.25).any()
+
+
+def test_each_epoch_is_shuffled_anew_and_repeats_from_its_seed(project):
+    loaded = load_project(project)
+    feeder = SegmentFeeder(build_dataset(loaded, front_end_for(loaded.settings)), loaded.settings)
+    batches = feeder(True, 96)
+    first, second = next(iter(batches)), next(iter(batches))
+    feeder.epoch = 0
+    assert np.array_equal(next(iter(batches))[0], first[0]) and not np.array_equal(first[1], second[1])
+
+
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(project, tmp_path):
+    unbroken = shutil.copytree(project, tmp_path / "unbroken")
+    command = [sys.executable, "-m", "raven_katydid", "train", project, "--epochs", "12"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        while not (project / "checkpoint.npz").exists() and process.poll() is None:
+            time.sleep(0.02)
+        process.kill()
+    assert not (project / "model").exists()
+    assert "Resuming after epoch" in run("train", project, "--epochs", 12).stderr
+    assert np.array_equal(weights(project / "model"), weights(raven_katydid.train(unbroken, epochs=12).model))
+
+
+def test_fine_tuning_adds_classes_and_keeps_the_earlier_model(project):
+    first = weights(raven_katydid.train(project, epochs=1).model)
+    for name in "uv":
+        annotated(project / "audio" / f"{name}.wav", [(1, 2, "trill")])
+    tuned = raven_katydid.train(project, epochs=1, seed=5, from_model=project / "model")
+    assert np.array_equal(weights(tuned.earlier_model), first)
+    assert np.corrcoef(weights(tuned.model)[:300], first[:300])[0, 1] > 0.9
+    card = json.loads((tuned.model / "model.json").read_text())
+    assert [one["name"] for one in card["classes"]] == ["buzz", "click", "trill"]
+    assert str(project) not in json.dumps(card) and (tuned.model / "training.png").exists()
+
+
+def test_a_nan_loss_stops_with_its_cause(project):
+    class Poison(SpectroTemporal):
+        def build_graph(self, spectrogram, **axes):
+            return spectrogram * np.nan
+
+    with pytest.raises(raven_katydid.KatydidError, match="NaN in epoch 1: a spectrogram held NaN"):
+        raven_katydid.train(project, extra_steps=[Step(Poison(), 0.5)])
+    assert not (project / "model").exists()
+
+
+def test_the_papers_network_trains_and_detects(project):
+    assert run("train", project, "--network", "quasi-densenet", "--epochs", 1).exit_code == 0
+    assert len(raven_katydid.detect(project / "model", project / "audio/x.wav", out=project / "out").tables) == 1
+
+
+def test_the_preview_draws_every_augmentation_in_use(project):
+    loaded = load_project(project)
+    (pictures,) = (
+        SegmentFeeder(build_dataset(loaded, front_end_for(loaded.settings)), loaded.settings).preview().values()
+    )
+    original = pictures.pop("Original")
+    assert len(pictures) == 6 and not any(np.allclose(picture, original) for picture in pictures.values())
+    assert raven_katydid.prepare(project, preview=True).preview.read_bytes().startswith(b"\x89PNG")

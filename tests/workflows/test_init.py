@@ -1,0 +1,70 @@
+import pytest
+from helpers import annotated, append_settings, edit_settings, run, tones, write_audio
+
+import raven_katydid
+from raven_katydid.project import load_project
+
+
+@pytest.fixture
+def project(tmp_path):
+    annotated(tmp_path / 'it\'s "é"' / "x.wav", [(1, 2, "cricket")], sample_rate=96_000)
+    assert run("init", tmp_path, "--field", tmp_path / 'it\'s "é"').exit_code == 0
+    return tmp_path
+
+
+def test_the_rate_and_band_follow_the_calls(project):
+    audio = load_project(project).settings.audio
+    assert (audio.sample_rate, audio.low_hz, audio.high_hz) == (16_000, 2400, 6000)
+
+
+def test_it_says_what_background_it_found_and_how_to_add_more(tmp_path):
+    annotated(tmp_path / "audio/x.wav", [(1, 2, "a")])
+    assert "none found" in run("init", tmp_path / "p", "--field", tmp_path / "audio").stdout
+    said = run("init", tmp_path / "q", "--field", tmp_path / "audio", "--fully-annotated").stdout
+    assert "Background: 5 s" in said and "--noise" in said
+
+
+def test_folder_labels_go_only_to_the_folders_without_tables(tmp_path):
+    write_audio(tmp_path / "focal/a/x.wav", tones(2, [(0, 2)]))
+    annotated(tmp_path / "field/y.wav", [(1, 2, "b")])
+    assert raven_katydid.init(
+        tmp_path, focal=tmp_path / "focal", field=tmp_path / "field", folder_labels=True
+    ).classes == ["a", "b"]
+
+
+def test_audio_without_labels_leaves_no_project_and_suggests_the_way_out(tmp_path):
+    write_audio(tmp_path / "audio/a/x.wav", tones(2))
+    result = run("init", tmp_path / "p", "--focal", tmp_path / "audio")
+    assert (result.exit_code, "--folder-labels" in result.stderr, (tmp_path / "p").exists()) == (1, True, False)
+
+
+def test_wrong_calls_exit_with_2(project):
+    assert run("init", project, "--field", project).exit_code == 2
+    assert run("init", project / "new").exit_code == 2
+    assert run("train", project / "absent").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("epocs = 3", 'training.epocs is not a setting. Did you mean "epochs"?'),
+        ('network = "streem"', "training.network cannot be 'streem'. Did you mean \"stream\"?"),
+        ("epochs = 0", "training.epochs is 0: it should be greater than or equal to 1"),
+        (
+            "[augmentation.focal.echo]\nprobabilty = 1",
+            'augmentation.focal.echo.probabilty is not a setting. Did you mean "probability"?',
+        ),
+        ('[[source]]\nkind = "field"\npath = "."\nfully_anotated = true', "source[2].fully_anotated is not a setting"),
+        ("[segments]\nadvance_by_class = {criket = 0.1}", 'Did you mean "cricket"?'),
+        ("epochs = = 3", "line"),
+    ],
+)
+def test_a_wrong_setting_is_named_with_its_place_and_the_nearest_valid_one(project, text, message):
+    append_settings(project, text)
+    result = run("prepare", project)
+    assert result.exit_code == 1 and "project.toml" in result.stderr and message in result.stderr
+
+
+def test_a_newer_project_format_is_refused(project):
+    edit_settings(project, "format = 1", "format = 2")
+    assert "newer raven-katydid" in run("prepare", project).stderr
