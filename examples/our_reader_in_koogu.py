@@ -18,4 +18,4 @@ if __name__ == "__main__":  # Koogu starts worker processes
     counts = from_selection_table_map(
         AUDIO_SETTINGS, pairs, folder, folder, clips, annotation_reader=AnnotationReader()
     )
-    print({name: int(count) for name, count in counts.items()})
+    print({str(name): int(count) for name, count in counts.items()})

@@ -1,6 +1,6 @@
 """Errors meant for users: each names the place, the cause and, where there is one, the way out."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from model_bundle.description import BundleError
@@ -32,3 +32,9 @@ class TableError(KatydidError):
 
 class NotATableError(TableError):
     """A text file holds something other than selections."""
+
+
+def require_choice(value: str, choices: Collection[str], noun: str) -> str:
+    if value not in choices:
+        raise UsageError(f"There is no {noun} {value!r}. Choose from: {', '.join(choices)}.")
+    return value

@@ -66,7 +66,10 @@ def file_digest(path: Path) -> str:
 
 def file_stamp(path: Path) -> str:
     """Changes whenever the file does, without reading it."""
-    status = path.stat()
+    try:
+        status = path.stat()
+    except OSError:  # whoever opens it will say why
+        return ""
     return f"{status.st_size}-{status.st_mtime_ns}"
 
 

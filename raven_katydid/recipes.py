@@ -79,5 +79,6 @@ RECIPES: dict[str, Values] = {
             "schedule": "steps",
             "balance": "weights",
         },
+        "detection": {"grouping": "paper", "matching": "paper"},
     },
 }

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 SourceKind = Literal["focal", "field", "playback", "noise"]
 NetworkName = Literal["stream", "quasi-densenet", "mobilenet"]
-RecipeName = Literal["default", "paper"]
+Rules = Literal["default", "paper"]
 AugmentationName = Literal["playback", "echo", "ramp", "infusion", "noise", "floor", "distance"]
 
 BACKGROUND = "background"
@@ -39,6 +39,9 @@ class Source(Frozen):
     label_columns: tuple[str, ...] = ()
     folder_labels: bool = False
     fully_annotated: bool = False
+    verdicts: tuple[Path, ...] = ()
+    """Reviewed tables of detections in these recordings."""
+    time_expansion: int | None = Field(default=None, ge=1, le=100)
     keep_together: str | None = None
     """A regular expression. Recordings whose paths give the same match stay on one side of the split."""
 
@@ -146,12 +149,18 @@ class TrainingSettings(Frozen):
     imagenet_weights: Path | None = None
 
 
+class DetectionSettings(Frozen):
+    grouping: Rules = "default"
+    matching: Rules = "default"
+
+
 class Settings(Frozen):
     format: int = PROJECT_FORMAT
-    recipe: RecipeName = "default"
+    recipe: Rules = "default"
     source: tuple[Source, ...] = Field(min_length=1)
     audio: AudioSettings
     classes: ClassSettings = ClassSettings()
     segments: SegmentSettings = SegmentSettings()
     augmentation: Augmentations
     training: TrainingSettings = TrainingSettings()
+    detection: DetectionSettings = DetectionSettings()

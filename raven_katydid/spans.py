@@ -43,7 +43,7 @@ class Spans:
         order = np.argsort(self.begin_s)
         begin_s, reach_s = self.begin_s[order], np.maximum.accumulate(self.end_s[order])
         breaks = np.flatnonzero(begin_s[1:] > reach_s[:-1] + gap_s)
-        return Spans(begin_s[np.r_[0, breaks + 1]], reach_s[np.r_[breaks, -1]])
+        return Spans(begin_s[np.append(0, breaks + 1)], reach_s[np.append(breaks, -1)])
 
 
 def overlap_s(first: Spans, second: Spans) -> NDArray[np.float64]:
@@ -51,15 +51,20 @@ def overlap_s(first: Spans, second: Spans) -> NDArray[np.float64]:
     return np.maximum(0, np.minimum(first.end_s, second.end_s) - np.maximum(first.begin_s, second.begin_s))
 
 
+def summed_overlap_s(spans: Spans, others: Spans) -> NDArray[np.float64]:
+    """For each span, the sum of its overlaps with all of `others`."""
+    if not len(others):
+        return np.zeros(len(spans))
+    edges_s = np.concatenate([others.begin_s, others.end_s])
+    order = np.argsort(edges_s, kind="stable")
+    edges_s, depth = edges_s[order], np.cumsum(np.where(order < len(others), 1, -1))
+    so_far_s = np.concatenate([[0], np.cumsum(depth[:-1] * np.diff(edges_s))])
+    return np.interp(spans.end_s, edges_s, so_far_s) - np.interp(spans.begin_s, edges_s, so_far_s)
+
+
 def covered_s(spans: Spans, cover: Spans) -> NDArray[np.float64]:
     """Time of each span that lies in at least one span of `cover`."""
-    if not len(cover):
-        return np.zeros(len(spans))
-    cover = cover.merged()
-    edges_s = np.column_stack([cover.begin_s, cover.end_s]).ravel()
-    total_s = np.cumsum(cover.duration_s)
-    covered_by_edge = np.column_stack([total_s - cover.duration_s, total_s]).ravel()
-    return np.interp(spans.end_s, edges_s, covered_by_edge) - np.interp(spans.begin_s, edges_s, covered_by_edge)
+    return summed_overlap_s(spans, cover.merged())
 
 
 def expand_ranges(first: NDArray[Any], stop: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

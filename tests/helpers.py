@@ -100,3 +100,10 @@ def untrained_model(folder, network, front_end, class_count=4):
     classes = [ModelClass(name=f"c{n}", low_hz=8000, high_hz=12_000, duration_s=0.3) for n in range(class_count)]
     write_model(model, ModelCard(network=network, front_end=front_end, classes=classes), folder)
     return folder
+
+
+def with_chunk(path, name, content):
+    """Append a chunk to a WAV file, as recorders do."""
+    whole = path.read_bytes() + name + len(content).to_bytes(4, "little") + content + b"\0" * (len(content) % 2)
+    path.write_bytes(whole[:4] + (len(whole) - 8).to_bytes(4, "little") + whole[8:])
+    return path

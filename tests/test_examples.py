@@ -1,4 +1,5 @@
 import ast
+import json
 import runpy
 import shutil
 
@@ -59,3 +60,14 @@ def test_koogu_recognize_gives_detects_scores_on_our_export(model, study, tmp_pa
     theirs, ours = (np.load(tmp_path / name / "a.wav.npz") for name in ("theirs", "ours/scores"))
     assert np.array_equal(theirs["clip_offsets"], ours["clip_offsets"])
     np.testing.assert_allclose(theirs["scores"], ours["scores"], atol=1e-3)
+
+
+def test_a_round_of_review_and_retraining(model, study, tmp_path, run_here):
+    shutil.copytree(model, tmp_path / "model")
+    shutil.copytree(study, tmp_path / "audio")
+    raven_katydid.init(tmp_path, field=tmp_path / "audio/field", fully_annotated=True)
+    append_settings(tmp_path, "segments_per_epoch = 64\nlearning_rate = 0.0001")
+    before, verdicts, after = run_here("review_and_retrain.py", tmp_path, 1).splitlines()
+    assert before.startswith("before: precision") and after.startswith("after: precision") and "confirmed" in verdicts
+    trained_on = json.loads((tmp_path / "model/model.json").read_text())["provenance"]["recordings"]
+    assert len(trained_on) == 6 + 2

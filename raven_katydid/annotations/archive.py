@@ -95,10 +95,12 @@ def read_archive(
     label_columns: Sequence[str] = (),
     audio: AudioIndex | None = None,
     leaving_out: Path | None = None,
+    may_be_other_text: bool = False,
 ) -> Archive:
     """Read tables and folders of tables. One that fails is recorded, and the rest go on.
 
-    `leaving_out` is a folder inside a source that is not to be searched.
+    `leaving_out` is a folder inside a source that is not to be searched. With `may_be_other_text`, even a file
+    that was named itself is passed over if it is not a table.
     """
     archive = Archive(audio)
     is_named = tables_in(sources, leaving_out)
@@ -111,7 +113,7 @@ def read_archive(
                 else:
                     archive.tables.append(_paired(table, archive, is_named))
             except KatydidError as error:
-                if isinstance(error, NotATableError) and not was_named:
+                if isinstance(error, NotATableError) and (may_be_other_text or not was_named):
                     archive.not_tables.append(path)
                 else:
                     is_named_in_it = str(error).startswith(str(path))

@@ -73,6 +73,12 @@ def take(columns: Columns, rows: Any) -> Columns:
     return {name: values[rows] for name, values in columns.items()}
 
 
+def slowed(columns: Columns, factor: float | NDArray[np.float64]) -> Columns:
+    """The selections as they lie in audio that is played `factor` times slower."""
+    times = {edge: columns[edge] * factor for edge in ("begin_s", "end_s")}
+    return columns | times | {edge: columns[edge] / factor for edge in ("low_hz", "high_hz")}
+
+
 def concatenate(parts: Sequence[Columns]) -> Columns:
     """All rows under the union of the columns."""
     if len(parts) <= 1:

@@ -9,6 +9,8 @@ LABEL_HEADER = "Tags"
 MODEL_HEADER = "raven-katydid Model"
 """Names the model in our detection tables, and so marks them as not made by a person."""
 
+WEIGHT_HEADER = "Sampling Weight"
+"""Marks a table for review, whichever program's detections it holds."""
 COMBINED_TABLE = "combined.selections.txt"
 DETECTIONS_CSV = "detections.csv"
 RUN_SUMMARIES = (COMBINED_TABLE, DETECTIONS_CSV)

@@ -1,7 +1,7 @@
 """Which selections go in which output file: a file for each table, one for each recording, or one for all."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path, PurePosixPath
@@ -10,7 +10,7 @@ import numpy as np
 
 from raven_katydid.annotations.archive import Archive, listing
 from raven_katydid.annotations.frame import Columns, Table, concatenate, rows_by_value, take
-from raven_katydid.annotations.pairing import path_parts, recording_name, without_audio_suffix
+from raven_katydid.annotations.pairing import AudioIndex, path_parts, recording_name, without_audio_suffix
 from raven_katydid.errors import TableError
 from raven_katydid.files import natural_order, relative_name
 
@@ -70,11 +70,15 @@ def end_to_end(archive: Archive, columns: Columns) -> Columns:
             + "\nName their folder with --audio, or use --split."
         )
     folders = {path.parent for path in archive.checked_recordings}
+    recordings = sorted((path for path in archive.audio.recordings if path.parent in folders), key=natural_order)
+    return laid_end_to_end(columns, archive.audio, recordings)
+
+
+def laid_end_to_end(columns: Columns, audio: AudioIndex, recordings: Sequence[Path]) -> Columns:
     starts_s, clock_s = {}, Fraction()
-    for path in sorted((path for path in archive.audio.recordings if path.parent in folders), key=natural_order):
-        info = archive.audio.info(path)
+    for path in recordings:
         starts_s[str(path)] = float(clock_s)
-        clock_s += Fraction(info.frames, info.sample_rate)
+        clock_s += Fraction(audio.info(path).frames, audio.info(path).sample_rate)
     file_start_s = np.array([starts_s[file] for file in columns["file"]], float)
     return take(columns | {"file_start_s": file_start_s}, np.lexsort([columns["begin_s"], file_start_s]))
 

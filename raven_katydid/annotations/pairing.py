@@ -43,7 +43,7 @@ class AudioIndex:
 
     def __init__(self, recordings: Iterable[Path]) -> None:
         self.recordings = list(recordings)
-        self.info = cache(audio_info)
+        self.info = cache(lambda path: audio_info(path, time_expansion=1))  # tables go by the header's rate
         # Filed under every tail of their folder's path, so that thousands of namesakes cost one look-up.
         self._by_tail: dict[tuple[str, ...], list[Path]] = defaultdict(list)
         self._by_folder: dict[Path, list[Path]] = defaultdict(list)

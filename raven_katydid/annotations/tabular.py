@@ -19,7 +19,7 @@ from raven_katydid.annotations.frame import (
     rows_by_value,
     take,
 )
-from raven_katydid.annotations.headers import MODEL_HEADER, find_fields, header_key
+from raven_katydid.annotations.headers import MODEL_HEADER, WEIGHT_HEADER, find_fields, header_key
 from raven_katydid.annotations.label_column import choose_label_column
 from raven_katydid.annotations.spreadsheet import unguard
 from raven_katydid.annotations.views import SPECTRUM, merge_views, view_ranks
@@ -57,7 +57,8 @@ def selections_from(cells: Cells, label_columns: Sequence[str]) -> Table:
     if {"commonname", "confidence"} <= keys:  # BirdNET fills an empty table with a made-up row
         columns = take(columns, columns["label"] != "nocall")
     is_sequence = "selection" in fields and "offset" not in fields and _runs_across_files(columns)
-    return Table(cells.path, columns, label_column, is_sequence, header_key(MODEL_HEADER) in keys)
+    is_ours = header_key(MODEL_HEADER) in keys or header_key(WEIGHT_HEADER) in keys
+    return Table(cells.path, columns, label_column, is_sequence, is_ours)
 
 
 def _without_blank_rows(cells: Cells, fields: dict[str, int]) -> Cells:

@@ -16,7 +16,7 @@ from raven_katydid.annotations.headers import LABEL_HEADER, standard_case
 from raven_katydid.annotations.pairing import path_parts
 from raven_katydid.annotations.spreadsheet import guard
 from raven_katydid.audio.recording import AUDIO_SUFFIXES
-from raven_katydid.errors import UsageError
+from raven_katydid.errors import UsageError, require_choice
 from raven_katydid.files import StrPath, write_text
 
 log = logging.getLogger(__name__)
@@ -39,8 +39,7 @@ def write_annotations(
     overwrite: bool = False,
 ) -> None:
     """Write an annotation frame as one file. Of its columns only `begin_s` and `end_s` are required."""
-    if to not in RENDERERS:
-        raise UsageError(f"Cannot write {to!r}. Choose from: {', '.join(RENDERERS)}.")
+    require_choice(to, RENDERERS, "format")
     if not {"begin_s", "end_s"} <= set(frame.columns) or frame[["begin_s", "end_s"]].isna().any(axis=None):
         raise UsageError("Every row of an annotation frame needs a begin_s and an end_s.")
     if Path(path).exists() and not overwrite:
@@ -100,7 +99,7 @@ def render_raven(columns: Columns, *, first_number: int = 1) -> Rendered:
 
 def render_csv(columns: Columns) -> Rendered:
     cells = {
-        name: _each_distinct(columns[name], _csv_cell) if columns[name].dtype == object else _decimals(columns[name], 9)
+        name: _each_distinct(columns[name], csv_cell) if columns[name].dtype == object else _decimals(columns[name], 9)
         for name in CORE
     }
     # One spelling for each header, so that "Notes" and "notes" in different tables are one column.
@@ -111,7 +110,7 @@ def render_csv(columns: Columns) -> Rendered:
             merged[header] = np.where(values.astype(bool), values, merged[header])
         else:
             merged[free_name(header, merged)] = values
-    cells |= {_csv_cell(header): _each_distinct(values, _csv_cell) for header, values in merged.items()}
+    cells |= {csv_cell(header): _each_distinct(values, csv_cell) for header, values in merged.items()}
     return Rendered(_lines(cells, ","), set())
 
 
@@ -168,7 +167,7 @@ def _tabless(text: str, losses: set[str]) -> str:
     return _unbroken(text, losses)
 
 
-def _csv_cell(text: str) -> str:
+def csv_cell(text: str) -> str:
     text = guard(text)
     return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\n\r]', text) else text
 

@@ -75,7 +75,7 @@ class FrontEnd(Framing):
             hop=hop,
             first_bin=first_bin,
             bins=last_bin - first_bin + 1,
-            floor_db=-100 if per_segment else -200,
+            floor_db=-100 if per_segment else -300,
             per_segment=per_segment,
             highpass_hz=cutoff_hz if per_segment and filter_fits else None,
         )

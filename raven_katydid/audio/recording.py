@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -11,6 +12,8 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
+from raven_katydid.audio.metadata import parse_metadata
+from raven_katydid.audio.riff import MendedWav, read_riff
 from raven_katydid.errors import AudioError
 from raven_katydid.files import find_files
 
@@ -21,17 +24,23 @@ AUDIO_SUFFIXES = frozenset(
     | {".opus", ".paf", ".rf64", ".sd2", ".snd", ".sph", ".voc", ".w64", ".wav", ".wave"}
 )
 SAMPLES_PER_READ = 1 << 18
-# libsndfile shortens a truncated file without complaint, and leaves only this line in its log.
-_SHORT_DATA = re.compile(r"^\s*(?:data|SSND)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+SAMPLE_RATES = range(100, 5_000_001)
+_FRAMES_PER_CAREFUL_READ = 1024
+_FULL_SCALE = 0.999
+# libsndfile shortens a truncated file without complaint, and leaves only such a line in its log.
+_SHORT_DATA = re.compile(r"^\s*(?:data|SSND|Riff size|riff)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
 _UNKNOWN_SIZES = {0x7FFFFFFF, 0xFFFFFFFF}
+_UNKNOWN_FRAMES = 2**63 - 1
 _LOSSY_FORMATS = {"MP3", "OGG"}
 
 
 @dataclass(frozen=True)
 class AudioInfo:
     sample_rate: int
+    """The true one: for a time-expanded recording, that many times what its header says."""
     channels: int
     frames: int
+    time_expansion: int = 1
 
     @property
     def duration_s(self) -> float:
@@ -42,29 +51,47 @@ def find_recordings(folder: Path, *, recursive: bool = True) -> list[Path]:
     return find_files(folder, AUDIO_SUFFIXES, recursive=recursive)
 
 
-def audio_info(path: Path) -> AudioInfo:
-    with Recording(path) as recording:
+def audio_info(path: Path, time_expansion: int | None = None) -> AudioInfo:
+    with Recording(path, time_expansion=time_expansion) as recording:
         return recording.info
 
 
 class Recording:
-    """An open audio file. After reading, `faults` says what was wrong with it, if anything."""
+    """An open audio file. After reading, `faults` says what was wrong with it, if anything.
 
-    def __init__(self, path: Path, *, fingerprinted: bool = False) -> None:
+    `time_expansion` replaces what its metadata says.
+    """
+
+    def __init__(self, path: Path, *, time_expansion: int | None = None, fingerprinted: bool = False) -> None:
         self.path = path
-        self._checksum = 0 if fingerprinted else None
+        self._open_files = ExitStack()
         try:
-            self._file = soundfile.SoundFile(path)
-        except soundfile.LibsndfileError as error:
-            raise AudioError(f"{path}: cannot be read as audio ({_cause(path, error)}).") from error
-        self.info = AudioInfo(self._file.samplerate, self._file.channels, self._file.frames)
-        if not self.info.frames:
+            self._riff = read_riff(path)
+            self._file = self._open()
+        except (OSError, soundfile.LibsndfileError) as error:
             self.close()
-            raise AudioError(f"{path}: its header says that it holds no audio. Was the recording cut off?")
-        self.frames_read = 0
-        self._invalid_samples = 0
-        sizes = _SHORT_DATA.search(self._file.extra_info)
-        self._truncated = bool(sizes and int(sizes[1]) not in _UNKNOWN_SIZES and int(sizes[1]) > int(sizes[2]) + 8)
+            raise AudioError(f"{path}: cannot be read as audio ({_cause(path, error)}).") from error
+        if not self._file.frames or self._file.samplerate not in SAMPLE_RATES:
+            cause = (
+                f"gives a sample rate of {self._file.samplerate} Hz" if self._file.frames else "is followed by no audio"
+            )
+            self.close()
+            raise AudioError(f"{path}: its header {cause}.")
+        self.metadata = parse_metadata(self._riff.chunks, self._file.comment, self._file.samplerate)
+        factor = time_expansion or self.metadata.time_expansion
+        self.info = AudioInfo(factor * self._file.samplerate, self._file.channels, self._file.frames, factor)
+
+        self.frames_read = self._clipped_samples = self._invalid_samples = 0
+        self._lowest, self._highest = np.inf, -np.inf
+        self._checksum = 0 if fingerprinted else None
+        sizes = [(int(said), int(found)) for said, found in _SHORT_DATA.findall(self._file.extra_info)]
+        shares = [said / max(found, 1) for said, found in sizes if said not in _UNKNOWN_SIZES and said > found + 8]
+        self._declared_share, self._truncated = max(shares, default=1), bool(shares)
+
+    def _open(self) -> soundfile.SoundFile:
+        size_at = self._riff.unfinished_at
+        source = self.path if size_at is None else self._open_files.enter_context(MendedWav(self.path, size_at))
+        return self._open_files.enter_context(soundfile.SoundFile(source))
 
     def __enter__(self) -> Self:
         return self
@@ -73,12 +100,30 @@ class Recording:
         self.close()
 
     def close(self) -> None:
-        self._file.close()
+        self._open_files.close()
 
     @property
     def fingerprint(self) -> str:
         """The same for the same samples, whatever the file's name or format."""
         return "" if self._checksum is None else f"{self.frames_read}-{self._checksum:08x}"
+
+    @property
+    def swing(self) -> float:
+        """From the lowest sample read to the highest."""
+        return float(self._highest - self._lowest)
+
+    @property
+    def clipped_share(self) -> float:
+        return self._clipped_samples / (self.frames_read * self.info.channels)
+
+    @property
+    def declared_s(self) -> float:
+        """The duration that the header gives, or 0 if it gives none."""
+        return 0 if self.info.frames == _UNKNOWN_FRAMES else self.info.duration_s * self._declared_share
+
+    @property
+    def was_unfinished(self) -> bool:
+        return self._riff.unfinished_at is not None
 
     @property
     def faults(self) -> list[str]:
@@ -93,15 +138,15 @@ class Recording:
     def blocks(self) -> Iterator[Samples]:
         """The whole recording as [channels, samples] blocks, full scale being 1."""
         try:
-            while (block := self._read(max(1024, SAMPLES_PER_READ // self.info.channels))).size:
-                self.frames_read += block.shape[1]
-                if self._checksum is not None:
-                    self._checksum = zlib.crc32(block.data, self._checksum)
-                yield block
+            yield from self._blocks_of(max(_FRAMES_PER_CAREFUL_READ, SAMPLES_PER_READ // self.info.channels))
         except soundfile.LibsndfileError:
-            self._truncated = True
+            self._truncated = self._file.frames != _UNKNOWN_FRAMES
+            with suppress(soundfile.LibsndfileError):  # the read that failed took good audio with it
+                self._file = self._open()
+                self._file.seek(self.frames_read)
+                yield from self._blocks_of(_FRAMES_PER_CAREFUL_READ)
         # A lossy file's length is only an estimate.
-        if self.frames_read < self.info.frames and self._file.format not in _LOSSY_FORMATS:
+        if self.frames_read < self.info.frames < _UNKNOWN_FRAMES and self._file.format not in _LOSSY_FORMATS:
             self._truncated = True
         if not self.frames_read:
             raise AudioError(f"{self.path}: is damaged; none of its audio could be read.")
@@ -114,20 +159,29 @@ class Recording:
         except soundfile.LibsndfileError as error:
             raise AudioError(f"{self.path}: cannot be read at {begin_s:.2f} s.") from error
 
+    def _blocks_of(self, frames: int) -> Iterator[Samples]:
+        while (block := self._read(frames)).size:
+            self.frames_read += block.shape[1]
+            lowest, highest = block.min(), block.max()
+            self._lowest, self._highest = min(self._lowest, lowest), max(self._highest, highest)
+            if _FULL_SCALE <= max(highest, -lowest) <= 1:  # floats that pass 1 were not clipped
+                self._clipped_samples += int(np.count_nonzero(np.abs(block) >= _FULL_SCALE))
+            if self._checksum is not None:
+                self._checksum = zlib.crc32(block.data, self._checksum)
+            yield block
+
     def _read(self, frames: int) -> Samples:
         if self._file.subtype == "PCM_16":  # NumPy converts twice as fast as libsndfile does
             integers = self._file.read(frames, dtype="int16", always_2d=True)
             return np.multiply(integers.T, np.float32(1 / 32768), order="C")
         block = np.ascontiguousarray(self._file.read(frames, dtype="float32", always_2d=True).T)
-        invalid = ~np.isfinite(block)
+        invalid = ~(np.abs(block) < 1e12)  # anything larger would overflow when squared
         self._invalid_samples += int(np.count_nonzero(invalid))
         block[invalid] = 0
         return block
 
 
-def _cause(path: Path, error: soundfile.LibsndfileError) -> str:
-    try:
-        with path.open("rb") as file:
-            return error.error_string.rstrip(".").lower() if file.read(1) else "the file is empty"
-    except OSError as reason:
-        return str(reason.strerror).lower()
+def _cause(path: Path, error: OSError | soundfile.LibsndfileError) -> str:
+    if isinstance(error, OSError):
+        return str(error.strerror).lower()
+    return error.error_string.rstrip(".").lower() if path.stat().st_size else "the file is empty"

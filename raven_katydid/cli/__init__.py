@@ -2,7 +2,7 @@
 
 import click
 
-from raven_katydid.cli import models, projects, tables
+from raven_katydid.cli import models, projects, results, tables
 from raven_katydid.cli.output import Commands
 
 
@@ -22,6 +22,11 @@ for command in [
     projects.prepare,
     projects.train,
     models.detect,
+    models.merge,
+    results.evaluate,
+    results.calibrate,
+    results.review,
+    results.activity,
     models.export,
     models.verify,
     tables.convert,

@@ -1,6 +1,8 @@
 """Commands that use a trained model."""
 
+import re
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +15,36 @@ model_argument = click.argument("model", type=PATH)
 audio_argument = click.argument("audio", nargs=-1, required=True, type=PATH)
 
 
+grouping_option = click.option(
+    "--grouping", type=click.Choice(["default", "paper"]), help="[default: the model's recipe's]"
+)
+combine_option = click.option("--combine", is_flag=True, help="Also write one Raven table of all recordings.")
+
+
+def _numbers(pattern: str, example: str) -> Callable[..., tuple[int, ...] | None]:
+    def parse(_context: object, _parameter: object, text: str | None) -> tuple[int, ...] | None:
+        if text is not None and not re.fullmatch(pattern, text):
+            raise click.BadParameter(f"write it like {example}")
+        return None if text is None else tuple(map(int, re.findall(r"\d+", text)))
+
+    return parse
+
+
 @click.command()
 @model_argument
 @audio_argument
 @click.option("--out", required=True, metavar="DIR", type=PATH, help="Gets one table for each recording.")
 @click.option("--threshold", type=click.FloatRange(0, 1), help="Replaces every class's own threshold.")
-@click.option("--scores", is_flag=True, help="Also keep every segment's scores, in Koogu's format.")
-@click.option("--combine", is_flag=True, help="Also write one table of all recordings.")
+@grouping_option
+@click.option("--scores", is_flag=True, help="Keep every segment's scores, so that a new threshold needs no new run.")
+@combine_option
+@click.option("--channels", metavar="1,2", callback=_numbers(r"\d+(, ?\d+)*", "1,3"), help="[default: all]")
+@click.option("--time-expansion", metavar="N", type=int, help="[default: from the metadata]")
+@click.option("--timezone", metavar="ZONE", help="Of the recorders' clocks, where the files do not say.")
+@click.option("--time-pattern", metavar="PATTERN", help="The start time in the path, such as %Y-%m-%d_%H%M.")
 @click.option("--workers", type=click.IntRange(1, 1024), help="[default: one for each core]")
+@click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster.")
+@click.option("--shard", metavar="I/N", callback=_numbers(r"\d+/\d+", "2/10"), help="Do one share; end with `merge`.")
 def detect(model: Path, audio: tuple[Path, ...], **options: Any) -> None:
     """Find calls in recordings, and write Raven tables.
 
@@ -28,12 +52,26 @@ def detect(model: Path, audio: tuple[Path, ...], **options: Any) -> None:
     """
     started = time.perf_counter()
     result = raven_katydid.detect(model, audio, **options)
-    took = spoken_duration(time.perf_counter() - started)
-    click.echo(f"Analysed: {result.analysed:,} recording(s), {spoken_duration(result.analysed_s)} of audio, in {took}")
-    if done_before := len(result.tables) - result.analysed:
+    took, heard = spoken_duration(time.perf_counter() - started), spoken_duration(result.analysed_s)
+    click.echo(f"Analysed: {result.analysed:,} recording(s), {heard} of audio, in {took}")
+    if result.regrouped:
+        click.echo(f"Grouped again from stored scores: {result.regrouped:,}")
+    if done_before := len(result.tables) - result.analysed - result.regrouped:
         click.echo(f"Already done: {done_before:,}")
     click.echo(f"Detections: {sum(result.detections.values()):,}, in {shown(result.out)}")
     exit_if_any(result.failures)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=PATH)
+@combine_option
+def merge(folder: Path, combine: bool) -> None:
+    """Check that the shards of a run left nothing out, and sum them up."""
+    merged = raven_katydid.merge(folder, combine=combine)
+    click.echo(
+        f"All {merged.recordings:,} recordings are accounted for. Detections: {sum(merged.detections.values()):,}"
+    )
+    exit_if_any(merged.failures)
 
 
 @click.command()

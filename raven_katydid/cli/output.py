@@ -80,10 +80,18 @@ def spoken_duration(seconds: float) -> str:
 def print_table(frame: "pd.DataFrame") -> None:
     import pandas as pd
 
-    def cell(value: object) -> str:
+    def cell(value: Any) -> str:
         if isinstance(value, str):
             return " ".join(value.split())
-        return "" if pd.isna(value) else f"{value:,}" if isinstance(value, int) else f"{value:.3g}"
+        return (
+            ""
+            if pd.isna(value)
+            else f"{value:,}"
+            if isinstance(value, int)
+            else f"{value:.3g}"
+            if abs(value) < 1000
+            else f"{value:,.0f}"
+        )
 
     columns = []
     for name, series in frame.items():

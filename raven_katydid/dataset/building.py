@@ -55,6 +55,8 @@ class Dataset:
     validation: Segments
     additive: Segments
     """Background to add to other segments. None of it comes from validation recordings."""
+    field_validation: list[LabelledRecording]
+    """The recordings from outdoors that training never hears."""
     failures: list[str]
 
     @property
@@ -112,6 +114,7 @@ def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
         raise KatydidError(
             listing(f"{project.folder}: classes whose every call touches an ignored or blank label", absent)
         )
+    held_out = {recordings[number].name for number in split.held_out}
     return Dataset(
         front_end,
         classes,
@@ -123,6 +126,7 @@ def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
         training,
         _side(unbalanced, split, front_end, validation=True),
         _additive(_side(dense, split, front_end, validation=False)),
+        [one for one in found.recordings if one.kind != "focal" and str(one.path) in held_out],
         found.failures + failures,
     )
 

@@ -1,7 +1,7 @@
 """Everything that needs one recording's audio, done once and kept until the recording or its table changes."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,11 +53,14 @@ def prepare_recording(labelled: LabelledRecording, front_end: FrontEnd, folder: 
     """Raises `AudioError` if the recording cannot be used at all."""
     marked = labelled.selections
     is_whole = labelled.fully_annotated or labelled.folder_class is not None
-    try:
-        stamp = file_stamp(labelled.path)
-    except OSError as error:
-        raise AudioError(f"{labelled.path}: cannot be read ({error.strerror}).") from error
-    facts = [_METHOD_VERSION, labelled.path, stamp, is_whole, labelled.folder_class is None]
+    facts = [
+        _METHOD_VERSION,
+        labelled.path,
+        file_stamp(labelled.path),
+        labelled.time_expansion,
+        is_whole,
+        labelled.folder_class is None,
+    ]
     facts += [front_end.model_dump(exclude={"floor_db", "per_segment"}), prefilter_hz(front_end)]
     facts += [marked[name].tolist() for name in ("channel", "begin_s", "end_s", "low_hz", "high_hz")]
     notes_path = folder / f"{digest(encode(repr(facts)))}.json"
@@ -68,7 +71,7 @@ def prepare_recording(labelled: LabelledRecording, front_end: FrontEnd, folder: 
 
     stretches = np.array(notes["stretches"], np.int64).reshape(-1, 2)
     audio = StoredAudio(audio_path, notes["channels"], notes["length"], stretches)
-    if notes["peak"] == 0 and (labelled.folder_class or len(marked["label"])):
+    if notes["is_silent"] and (labelled.folder_class or len(marked["label"])):
         raise AudioError(f"{labelled.path}: is silent throughout, so it cannot hold the calls that it should.")
     left_out: list[str] = []
     if labelled.folder_class is None:
@@ -94,20 +97,20 @@ def prepare_recording(labelled: LabelledRecording, front_end: FrontEnd, folder: 
 
 def _analyse(labelled: LabelledRecording, is_whole: bool, front_end: FrontEnd, path: Path) -> dict[str, Any]:
     wanted = EVERYTHING if is_whole else stretches_near(Spans.of_rows(labelled.selections), front_end)
-    with _MeteredRecording(labelled.path, fingerprinted=True) as recording:
+    with Recording(labelled.path, time_expansion=labelled.time_expansion, fingerprinted=True) as recording:
         blocks = read_at_rate(recording, front_end.sample_rate, flat_to_hz=front_end.high_hz)
         audio = store(prefiltered(blocks, front_end), wanted, path)
 
     source_rate = recording.info.sample_rate
     faults = recording.faults
-    if (clipped := recording.clipped / (recording.frames_read * audio.channels)) > _CLIPPED_SHARE:
-        faults.append(f"is clipped in {clipped:.1%} of its samples, which adds false overtones")
+    if recording.clipped_share > _CLIPPED_SHARE:
+        faults.append(f"is clipped in {recording.clipped_share:.1%} of its samples, which adds false overtones")
     if source_rate / 2 < front_end.high_hz:
         faults.append(
             f"was recorded at {source_rate} Hz and holds nothing from {source_rate / 2:.0f} to "
             f"{front_end.high_hz:.0f} Hz, a gap that the network can mistake for a trait of its classes"
         )
-    if recording.peak == 0:
+    if recording.swing == 0:
         faults.append("is silent throughout")
     notes = {
         "channels": audio.channels,
@@ -115,25 +118,12 @@ def _analyse(labelled: LabelledRecording, is_whole: bool, front_end: FrontEnd, p
         "stretches": audio.stretches.tolist(),
         "sample_rate": source_rate,
         "fingerprint": recording.fingerprint,
-        "peak": recording.peak,
+        "is_silent": recording.swing == 0,
         "faults": faults,
     }
     if labelled.folder_class is not None:
         return notes | _find_calls(audio, front_end)
     return notes | _bands(labelled.selections, audio, front_end, source_rate)
-
-
-class _MeteredRecording(Recording):
-    peak = 0.0
-    clipped = 0
-
-    def blocks(self) -> Iterator[Samples]:
-        for block in super().blocks():
-            peak = float(max(block.max(), -block.min()))
-            self.peak = max(self.peak, peak)
-            if 0.999 <= peak <= 1:
-                self.clipped += int(np.count_nonzero(np.abs(block) >= 0.999))
-            yield block
 
 
 def _coarse_blocks(audio: StoredAudio, channel: int, front_end: FrontEnd) -> Iterable[Samples]:

@@ -83,10 +83,15 @@ class Cutter:
             for name, rows in rows_by_value(calls["label"]).items()
         ]
 
-        marked = Spans.of_rows(selections)[(selections["label"] == BACKGROUND) & (selections["channel"] == channel)]
+        is_marked = (selections["label"] == BACKGROUND) & (selections["channel"] == channel)
         whole = Spans.of([(0, recording.audio.length / self.framing.sample_rate)])
-        quiet = whole if recording.fully_annotated else marked
-        candidates = self._starts(recording, quiet, background_advance_s)
+        quiet = whole if recording.fully_annotated else Spans.of_rows(selections)[is_marked]
+        # Background with a score is a false detection from a review. Cut finely, it is drawn more often.
+        was_detected = Spans.of_rows(selections)[is_marked & ~np.isnan(selections["score"])]
+        candidates = np.union1d(
+            self._starts(recording, quiet, background_advance_s),
+            self._starts(recording, was_detected, min(self.settings.advances_s)),
+        )
         is_inside = soft_labels(self._spans(candidates), quiet, np.zeros(len(quiet)), 1)[:, 0] > 0.999
         # A call that was marked on one channel is likely to be audible on the others.
         starts.append(candidates[is_inside & ~self._touches(candidates, Spans.of_rows(all_calls))])

@@ -5,17 +5,20 @@ import os
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from raven_katydid.annotations.archive import Archive, listing, read_archive
-from raven_katydid.annotations.frame import Columns, concatenate, rows_by_value, take
+from raven_katydid.annotations.frame import Columns, concatenate, rows_by_value, slowed, take
 from raven_katydid.annotations.label_column import NO_LABELS
 from raven_katydid.annotations.pairing import AudioIndex
-from raven_katydid.audio.recording import find_recordings
-from raven_katydid.errors import KatydidError
+from raven_katydid.annotations.verdicts import read_verdicts
+from raven_katydid.audio.recording import audio_info, find_recordings
+from raven_katydid.errors import AudioError, KatydidError, UsageError
+from raven_katydid.files import require_existing
 from raven_katydid.settings import BACKGROUND, ClassSettings, Source, SourceKind
 
 log = logging.getLogger(__name__)
@@ -31,10 +34,11 @@ class LabelledRecording:
     group: str
     """Recordings of one group stay on one side of the split."""
     selections: Columns
-    """`label` holds each one's class, `BACKGROUND` or `IGNORED`."""
+    """`label` holds each one's class, `BACKGROUND` or `IGNORED`. Times and bands are the true ones."""
     fully_annotated: bool
     folder_class: str | None = None
     """Set when all that we know is that this class calls somewhere in the recording."""
+    time_expansion: int | None = None
 
 
 @dataclass
@@ -68,12 +72,41 @@ def class_of(label: str, classes: ClassSettings) -> str:
     return name if not classes.keep or name in classes.keep else classes.reject
 
 
+def sources_from(
+    folders: Sequence[tuple[SourceKind, Path]],
+    label_columns: tuple[str, ...],
+    folder_labels: bool,
+    fully_annotated: bool,
+) -> list[Source]:
+    """Folder labels go to the folders that have no tables or, if all have some, to all."""
+    require_existing(path for _, path in folders)
+    for _, path in folders:
+        if path.is_dir() and not find_recordings(path):
+            raise UsageError(f"{path}: holds no audio files.")
+    labelled = [path for kind, path in folders if kind != "noise" and folder_labels]
+    by_folder = [path for path in labelled if not _has_tables(path)] or labelled
+    return [
+        Source(
+            kind=kind,
+            path=path,
+            label_columns=() if path in by_folder else label_columns,
+            folder_labels=path in by_folder,
+            fully_annotated=fully_annotated,
+        )
+        for kind, path in folders
+    ]
+
+
+def _has_tables(path: Path) -> bool:
+    return bool(read_archive([path if path.is_dir() else path.parent], label_columns=[NO_LABELS]).tables)
+
+
 def survey(sources: Sequence[Source], classes: ClassSettings) -> Survey:
     """Read the tables, but not yet the audio. A recording under two sources belongs to the inner one."""
     found = Survey()
     taken: set[Path] = set()
     for source in sorted(sources, key=lambda source: -len(source.path.parts)):
-        for folder in filter(None, [source.path, source.tables]):
+        for folder in filter(None, [source.path, source.tables, *source.verdicts]):
             if not folder.exists():
                 raise KatydidError(f"{folder}: does not exist. Was it moved, or is its drive not connected?")
         everything = find_recordings(source.path) if source.path.is_dir() else [source.path]
@@ -113,24 +146,39 @@ def _add_source(found: Survey, source: Source, paths: list[Path], classes: Class
     found.archives.append(archive)
 
     columns = archive.columns
-    rows_of, checked = rows_by_value(columns["file"]), archive.checked_recordings
+    checked = archive.checked_recordings
+    reviewed = read_verdicts(source.verdicts, archive.audio).as_annotations() if source.verdicts else concatenate([])
+    rows_of, reviewed_rows_of = rows_by_value(columns["file"]), rows_by_value(reviewed["file"])
+    if source.verdicts and not checked:  # the rest of an archive is not expected to have tables
+        archive.unlabelled_by_design.update(paths)
     for path in paths:
         selections = take(columns, rows_of.get(str(path), slice(0)))
         is_empty = not len(selections["label"])
         labels = [folder_labels.get(path, label) for label in selections["label"]]
         if path in background:
             labels = [label if path not in folder_labels and label else BACKGROUND for label in labels]
+        if str(path) in reviewed_rows_of:
+            selections = concatenate([selections, verdicts := take(reviewed, reviewed_rows_of[str(path)])])
+            labels += verdicts["label"].tolist()
         found.labels.update(labels, [folder_labels.get(path, "")])
         selections["label"] = np.array([class_of(label, classes) for label in labels], object)
 
         folder_class = None
-        if path not in checked and path not in background:
+        is_checked = path in checked or path in background
+        if not is_checked and not labels:
             folder_class = class_of(folder_labels.get(path, ""), classes)
             if folder_class == IGNORED:
                 continue
-        fully_annotated = folder_class is None and (source.fully_annotated or is_empty or path in background)
+        fully_annotated = is_checked and (source.fully_annotated or is_empty or path in background)
+        if labels:
+            with suppress(AudioError):  # reported when its audio is read
+                selections = slowed(selections, 1 / audio_info(path, source.time_expansion).time_expansion)
         group = _group(path, root, source.keep_together)
-        found.recordings.append(LabelledRecording(path, source.kind, group, selections, fully_annotated, folder_class))
+        found.recordings.append(
+            LabelledRecording(
+                path, source.kind, group, selections, fully_annotated, folder_class, source.time_expansion
+            )
+        )
 
 
 def _folder_labels(paths: list[Path]) -> dict[Path, str]:

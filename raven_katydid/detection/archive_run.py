@@ -3,17 +3,18 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from raven_katydid.annotations.archive import listing
-from raven_katydid.annotations.frame import Columns, complete
+from raven_katydid.annotations.frame import Columns, complete, slowed
 from raven_katydid.annotations.headers import MODEL_HEADER
 from raven_katydid.annotations.writing import render_raven
 from raven_katydid.detection.grouping import group, is_audible
 from raven_katydid.detection.journal import Journal
-from raven_katydid.detection.raw_scores import SCORES_FOLDER, write_scores
-from raven_katydid.detection.scanning import Scores
+from raven_katydid.detection.raw_scores import SCORES_FOLDER, is_made_from, read_scores, write_scores
+from raven_katydid.detection.scanning import Listening, Scores
 from raven_katydid.errors import AudioError, UsageError
 from raven_katydid.files import digest, encode, file_stamp, relative_name, write_bytes
 from raven_katydid.model.card import ModelClass
@@ -21,6 +22,7 @@ from raven_katydid.model.card import ModelClass
 log = logging.getLogger(__name__)
 
 TABLE_SUFFIX = ".selections.txt"
+ANALYSED, PARTLY_ANALYSED, FAILED = "analysed", "partly analysed", "failed"
 _RECORDED_COLUMNS = ("channel", "begin_s", "end_s", "low_hz", "high_hz", "label", "score")
 
 
@@ -31,10 +33,17 @@ class RunSettings:
     model: str
     classes: tuple[ModelClass, ...]
     advance_s: float
+    grouping: str
+    listening: Listening
 
-    @property
+    @cached_property
     def identity(self) -> str:
-        return digest(encode(repr(self)))
+        classes = [one.model_dump(exclude={"calibration"}) for one in self.classes]
+        return digest(encode(repr([self.model, classes, self.advance_s, self.grouping, self.listening])))
+
+
+def scores_origin(recording: Path, model: str, listening: Listening) -> str:
+    return f"{recording.name} {file_stamp(recording)} {model} {listening}"
 
 
 @dataclass
@@ -46,99 +55,111 @@ class ArchiveRun:
     with_scores: bool
     failures: list[str] = field(default_factory=list)
     analysed_s: list[float] = field(default_factory=list)
+    regrouped: int = 0
     _stamps: dict[Path, str] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        self.identity = self.settings.identity
-
     def refuse_to_mix(self) -> None:
-        ours = set(self.table_of.values())
-        if others := [
+        ours, out = set(self.table_of.values()), self.journal.out
+        stale = (
             name
             for name, entry in self.journal.entries.items()
-            if entry.audio
-            and entry.settings != self.identity
-            and name not in ours
-            and (self.journal.out / name).exists()
-        ]:
+            if entry.audio and entry.settings != self.settings.identity
+        )
+        if others := [name for name in stale if name not in ours and (out / name).exists()]:
             raise UsageError(
-                listing(f"{self.journal.out}: holds results of another model or other settings", others, most=3)
+                listing(f"{out}: holds results of another model or other settings", others, most=3)
                 + "\nChoose another --out, or include those recordings so that they are done again."
             )
 
-    def needs_scoring(self, path: Path) -> bool:
+    def catch_up(self, path: Path) -> bool:
+        """Do what needs no model, and say whether the recording must still be scored."""
         name = self.table_of[path]
-        entry, state = self.journal.entries.get(name), self.journal.state(name)
-        stamp = self._stamps[path] = file_stamp(path) if path.exists() else ""
-        table = self.journal.out / name
+        entry, state, table = self.journal.entries.get(name), self.journal.state(name), self.journal.out / name
+        stamp = self._stamps[path] = file_stamp(path)
         if entry and state != "missing" and entry.audio != str(path) and entry.stamp != stamp:
-            return self._fail(f"{path}: its table {table} belongs to {entry.audio}. Choose another --out.")
-        is_same = bool(entry and (entry.audio, entry.stamp, entry.settings) == (str(path), stamp, self.identity))
-        if state == "theirs" and not (is_same and entry and entry.digest):
-            return self._fail(
-                f"{table}: was edited, or is not from this program, so it is kept. Move it to redo {path.name}."
-            )
-        if (
-            not is_same
-            or state in ("missing", "outdated")
-            or (self.with_scores and not self._scores_path(path).exists())
-        ):
-            return True
-        if entry and entry.outcome != "analysed":
-            self._fail(next(self.journal.records([name]))["message"])
-        return False
+            self._fail(f"{path}: its table {table} belongs to {entry.audio}. Choose another --out.")
+            return False
+        is_same = bool(
+            entry
+            and entry.digest
+            and (entry.audio, entry.stamp, entry.settings) == (str(path), stamp, self.settings.identity)
+        )
+        if state == "theirs" and not is_same:
+            self._fail(f"{table}: was edited, or is not from this program, so it is kept. Move it to redo {path.name}.")
+            return False
+        is_done = is_same and state in ("current", "theirs")
+        has_scores = (self.with_scores or not is_done) and is_made_from(self._scores_path(path), self._origin(path))
+        if is_done and (has_scores or not self.with_scores):
+            if entry and entry.outcome != ANALYSED:
+                self._fail(next(self.journal.records([name]))["message"])
+            return False
+        if has_scores:
+            self._write_table(path, read_scores(self._scores_path(path), path))
+            self.regrouped += 1
+        return not has_scores
 
     def finish(self, path: Path, outcome: Scores | AudioError) -> None:
-        name = self.table_of[path]
-        table = self.journal.out / name
-        record: dict[str, Any] = {
-            "audio": str(path),
-            "stamp": self._stamps.pop(path),
-            "settings": self.identity,
-        }
-        # The user may have opened and saved it while a long run went on.
-        is_theirs = self.journal.state(name) == "theirs"
-        if isinstance(outcome, AudioError):
-            self.journal.append(name, None, record | {"outcome": "failed", "message": str(outcome)})
-            if not is_theirs:
-                table.unlink(missing_ok=True)
-            self._scores_path(path).unlink(missing_ok=True)
-            self._fail(str(outcome))
-            return
-
-        detections = group(outcome, self.settings.classes, advance_s=self.settings.advance_s)
-        content = encode(render_raven(complete({**detections, MODEL_HEADER: self.settings.model})).text)
-        if self.with_scores:
-            write_scores(outcome, self._scores_path(path))
-        else:
+        if isinstance(outcome, Scores) and self.with_scores:
+            write_scores(outcome, self._scores_path(path), made_from=self._origin(path))
+        elif self.table_of[path] in self.journal.entries:
             self._scores_path(path).unlink(missing_ok=True)  # an earlier run's would pass for this one's
-        record |= self._account(outcome, detections)
-        self.journal.append(name, content, record)
-        if not is_theirs:
-            write_bytes(table, content)
-        self.analysed_s.append(outcome.info.duration_s)
-        if outcome.faults:
-            self._fail(record["message"])
+        if isinstance(outcome, Scores):
+            self._write_table(path, outcome)
+            self.analysed_s.append(outcome.info.duration_s)
+        else:
+            self._put(path, None, {"outcome": FAILED, "message": str(outcome)})
+            self._fail(str(outcome))
+
+    def _write_table(self, path: Path, scores: Scores) -> None:
+        settings = self.settings
+        detections = group(scores, settings.classes, advance_s=settings.advance_s, grouping=settings.grouping)
+        as_played = slowed(detections, scores.info.time_expansion)  # Raven goes by the header's sample rate
+        content = encode(render_raven(complete({**as_played, "file": str(path), MODEL_HEADER: settings.model})).text)
+        account = self._account(scores, detections)
+        self._put(path, content, account)
+        if scores.findings.faults:
+            self._fail(account["message"])
+
+    def _put(self, path: Path, content: bytes | None, account: dict[str, Any]) -> None:
+        name = self.table_of[path]
+        is_theirs = self.journal.state(name) == "theirs"  # the user may have saved it while a long run went on
+        origin = {"audio": str(path), "stamp": self._stamps[path], "settings": self.settings.identity}
+        self.journal.append(name, "" if content is None else digest(content), origin | account)
+        if is_theirs:
+            return
+        if content is None:
+            (self.journal.out / name).unlink(missing_ok=True)
+        else:
+            write_bytes(self.journal.out / name, content)
 
     def _account(self, scores: Scores, detections: Columns) -> dict[str, Any]:
-        rate = scores.info.sample_rate
-        heard = [one for one in self.settings.classes if not one.suppress]
+        info, findings, metadata = scores.info, scores.findings, scores.findings.metadata
+        unheard = [one.name for one in self.settings.classes if not (one.suppress or is_audible(one, info.sample_rate))]
         return {
-            "outcome": "partly analysed" if scores.faults else "analysed",
-            "message": f"{scores.path}: {', and '.join(scores.faults)}." if scores.faults else "",
-            "sample_rate": rate,
-            "analysed_s": scores.info.duration_s,
-            "classes_not_analysed": [one.name for one in heard if not is_audible(one, rate)],
+            "outcome": PARTLY_ANALYSED if findings.faults else ANALYSED,
+            "message": f"{scores.path}: {', and '.join(findings.faults)}." if findings.faults else "",
+            "flag": findings.flag,
+            "sample_rate": info.sample_rate,
+            "time_expansion": info.time_expansion,
+            "channels": scores.channels,
+            "duration_s": max(findings.declared_s, info.duration_s),
+            "analysed_s": info.duration_s,
+            "start": metadata.start and metadata.start.isoformat(),
+            "temperature_c": metadata.temperature_c,
+            "site": metadata.site,
+            "classes_not_analysed": unheard,
             "detections": {name: detections[name].tolist() for name in _RECORDED_COLUMNS},
         }
+
+    def _origin(self, path: Path) -> str:
+        return scores_origin(path, self.settings.model, self.settings.listening)
 
     def _scores_path(self, path: Path) -> Path:
         return self.journal.out / SCORES_FOLDER / f"{self.table_of[path].removesuffix(TABLE_SUFFIX)}.npz"
 
-    def _fail(self, message: str) -> bool:
+    def _fail(self, message: str) -> None:
         log.error("%s", message)
         self.failures.append(message)
-        return False
 
 
 def table_names(recordings: Sequence[Path], root: Path | None) -> dict[Path, str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from raven_katydid.errors import KatydidError
-from raven_katydid.files import digest, file_digest
+from raven_katydid.files import file_digest
 
 JOURNAL_FORMAT = 1
 JOURNAL_FOLDER = "journal"
@@ -66,11 +66,8 @@ class Journal:
             facts = (record.get(key, "") for key in ("audio", "stamp", "settings", "digest", "outcome", "time"))
             self.entries[name] = Entry(*facts, path, position)  # type: ignore[call-arg]
 
-    def append(self, name: str, content: bytes | None, record: dict[str, Any]) -> None:
-        """Say that the output `name` is about to get `content`, or that there is none for it."""
-        self.append_digest(name, "" if content is None else digest(content), record)
-
-    def append_digest(self, name: str, content_digest: str, record: dict[str, Any]) -> None:
+    def append(self, name: str, content_digest: str, record: dict[str, Any]) -> None:
+        """Say that the output `name` is about to get content with this digest or, if that is blank, none."""
         record = {
             "format": JOURNAL_FORMAT,
             "output": name,

@@ -1,16 +1,29 @@
-"""Scores in Koogu's raw format: classes_list.json, and one .npz for each recording."""
+"""Scores in Koogu's raw format: classes_list.json, and one .npz for each recording.
 
+Ours also say how they were made, so that they can be grouped again without running the model.
+"""
+
+import json
+import zipfile
+from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
-from raven_katydid.detection.scanning import Scores
+from raven_katydid.audio.metadata import Metadata
+from raven_katydid.audio.recording import AudioInfo, audio_info
+from raven_katydid.detection.scanning import Findings, Scores
+from raven_katydid.errors import KatydidError
 from raven_katydid.files import atomic_file
 
 SCORES_FOLDER = "scores"
+_DAMAGED = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
 
 
-def write_scores(scores: Scores, path: Path) -> None:
+def write_scores(scores: Scores, path: Path, *, made_from: str) -> None:
+    """`made_from` identifies the audio, the model and how it listened."""
+    notes = {"made_from": made_from, "info": asdict(scores.info), "findings": asdict(scores.findings)}
     with atomic_file(path) as partial:
         np.savez(
             partial,
@@ -18,4 +31,32 @@ def write_scores(scores: Scores, path: Path) -> None:
             clip_length=scores.segment,
             clip_offsets=scores.first,
             scores=scores.values,
+            channels=np.array(scores.channels) - 1,
+            raven_katydid=json.dumps(notes, default=datetime.isoformat),
         )
+
+
+def is_made_from(path: Path, made_from: str) -> bool:
+    try:
+        with np.load(path) as stored:
+            return bool(json.loads(str(stored["raven_katydid"]))["made_from"] == made_from)
+    except _DAMAGED:
+        return False
+
+
+def read_scores(path: Path, recording: Path) -> Scores:
+    """Ours, or Koogu's own."""
+    try:
+        with np.load(path) as stored:
+            values, first = stored["scores"].astype(np.float32, copy=False), stored["clip_offsets"].astype(np.int64)
+            channels = tuple(int(number) + 1 for number in stored.get("channels", range(len(values))))
+            framing = int(stored["fs"]), int(stored["clip_length"])
+            notes = json.loads(str(stored["raven_katydid"])) if "raven_katydid" in stored else None
+    except _DAMAGED as error:
+        raise KatydidError(f"{path}: is missing or damaged, or does not hold raw scores.") from error
+    if notes is None:
+        return Scores(recording, audio_info(recording), *framing, first, np.nan_to_num(values), channels, Findings())
+    said = notes["findings"]["metadata"]
+    metadata = Metadata(**said | {"start": said["start"] and datetime.fromisoformat(said["start"])})
+    findings = Findings(**notes["findings"] | {"metadata": metadata})
+    return Scores(recording, AudioInfo(**notes["info"]), *framing, first, values, channels, findings)

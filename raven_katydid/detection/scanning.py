@@ -1,21 +1,58 @@
 """Scoring recordings from first sample to last, on all cores and in fixed memory."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from raven_katydid.audio.metadata import MAX_TIME_EXPANSION, Metadata
 from raven_katydid.audio.recording import AudioInfo, Recording, Samples
 from raven_katydid.audio.windows import overlapping_windows
-from raven_katydid.errors import AudioError
+from raven_katydid.cores import usable_cores
+from raven_katydid.errors import AudioError, UsageError
 from raven_katydid.model.scorer import Scorer
+from raven_katydid.progress import track
 from raven_katydid.spans import Spans
 
 SAMPLES_PER_BLOCK = 1 << 20
+
+
+DEAD, SATURATED = UNUSABLE_FLAGS = "dead", "saturated"
+_DEAD_SWING = 6 / 32768
+_SATURATED_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Listening:
+    channels: tuple[int, ...] | None = None
+    """Counted from 1. None is all."""
+    time_expansion: int | None = None
+    """None takes it from each recording's metadata."""
+    fingerprinted: bool = field(default=False, repr=False)
+
+    @classmethod
+    def of(cls, channels: Sequence[int] | None, time_expansion: int | None) -> "Listening":
+        if channels and min(channels) < 1:
+            raise UsageError("Channels are counted from 1.")
+        if time_expansion is not None and not 1 <= time_expansion <= MAX_TIME_EXPANSION:
+            raise UsageError(f"The time expansion must be from 1 to {MAX_TIME_EXPANSION}.")
+        return cls(tuple(sorted(set(channels))) if channels else None, time_expansion)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What reading a recording showed."""
+
+    faults: Sequence[str] = ()
+    flag: str = ""
+    declared_s: float = 0
+    """The duration that its header gives."""
+    fingerprint: str = ""
+    metadata: Metadata = field(default_factory=Metadata)
 
 
 @dataclass(frozen=True)
@@ -31,7 +68,8 @@ class Scores:
     """Each segment's first sample, at the model's `sample_rate`."""
     values: NDArray[np.float32]
     """[channels, segments, classes]"""
-    faults: tuple[str, ...] = ()
+    channels: tuple[int, ...]
+    findings: Findings
 
     @property
     def segments(self) -> Spans:
@@ -41,19 +79,48 @@ class Scores:
 Finish = Callable[[Path, Scores | AudioError], None]
 
 
-def scan_recordings(
-    paths: Iterable[Path],
-    scorer: Scorer,
-    finish: Finish,
-    *,
-    workers: int,
-    advance: Callable[[Path, float], None] = lambda path, share: None,
-    block_samples: int = SAMPLES_PER_BLOCK,
+def scan_with_progress(
+    paths: Sequence[Path], scorer: Scorer, finish: Finish, listening: Listening, workers: int | None = None
 ) -> None:
-    """Call `finish`, from a worker's thread, with each recording's scores or with why there are none.
+    if workers is not None and workers < 1:
+        raise UsageError(f"There must be at least one worker, not {workers}.")
+    size_of = {path: path.stat().st_size if path.exists() else 0 for path in paths}
+    with track("Detecting", sum(size_of.values())) as advance:
+        job = _Job(scorer, listening, finish, lambda path, share: advance(share * size_of[path]))
+        _scan_all(paths, job, workers or usable_cores())
 
-    Each worker takes a recording of its own. When none is left it joins another's, so that one long
-    file uses every core too. `advance` is told each share of a recording that has been scored.
+
+def score_recording(
+    path: Path,
+    scorer: Scorer,
+    *,
+    listening: Listening | None = None,
+    workers: int = 1,
+    block_samples: int = SAMPLES_PER_BLOCK,
+) -> Scores:
+    outcomes: dict[Path, Scores | AudioError] = {}
+    _scan_all(
+        [path], _Job(scorer, listening or Listening(), outcomes.__setitem__, lambda *_: None, block_samples), workers
+    )
+    if isinstance(outcome := outcomes[path], AudioError):
+        raise outcome
+    return outcome
+
+
+@dataclass(frozen=True)
+class _Job:
+    scorer: Scorer
+    listening: Listening
+    finish: Finish
+    """Called from a worker's thread with each recording's scores, or with why there are none."""
+    advance: Callable[[Path, float], None]
+    """Told each share of a recording that has been scored."""
+    block_samples: int = SAMPLES_PER_BLOCK
+
+
+def _scan_all(paths: Iterable[Path], job: _Job, workers: int) -> None:
+    """Each worker takes a recording of its own. When none is left it joins another's, so that one long file
+    uses every core too.
     """
     waiting = iter(paths)
     under_way: list[_Scan] = []
@@ -63,7 +130,7 @@ def scan_recordings(
         with lock:
             under_way[:] = [scan for scan in under_way if not scan.is_read]
             if (path := next(waiting, None)) is not None:
-                under_way.append(_Scan(path, scorer, block_samples, finish, advance))
+                under_way.append(_Scan(path, job))
             elif under_way:
                 under_way.append(under_way.pop(0))
             return under_way[-1] if under_way else None
@@ -87,35 +154,14 @@ def scan_recordings(
         future.result()
 
 
-def score_recording(path: Path, scorer: Scorer, *, workers: int = 1, block_samples: int = SAMPLES_PER_BLOCK) -> Scores:
-    outcomes: list[Scores | AudioError] = []
-    scan_recordings(
-        [path],
-        scorer,
-        lambda _, outcome: outcomes.append(outcome),
-        workers=workers,
-        block_samples=block_samples,
-    )
-    if isinstance(outcomes[0], AudioError):
-        raise outcomes[0]
-    return outcomes[0]
-
-
 class _Scan:
     """One recording under way. Its blocks are read in turn, and scored by whoever read them."""
 
-    def __init__(
-        self,
-        path: Path,
-        scorer: Scorer,
-        block_samples: int,
-        finish: Finish,
-        advance: Callable[[Path, float], None],
-    ) -> None:
-        self.path, self.scorer, self.finish, self.advance = path, scorer, finish, advance
-        self.front_end = scorer.card.front_end
+    def __init__(self, path: Path, job: _Job) -> None:
+        self.path, self.job, self.scorer = path, job, job.scorer
+        self.front_end = job.scorer.card.front_end
         self.is_read = False
-        self._blocks = self._read(block_samples)
+        self._blocks = self._read(job.block_samples)
         self._reading, self._counting = threading.Lock(), threading.Lock()
         self._unfinished = 1  # the reading itself, and then each block that has been handed out
         self._scored: dict[int, NDArray[np.float32]] = {}
@@ -134,18 +180,27 @@ class _Scan:
                 self._unfinished += block is not None
         if block is not None:
             first, samples = block
-            values = self._scored[first] = np.stack([self.scorer.score(channel) for channel in samples])
-            self.advance(self.path, values.shape[1] * self.front_end.advance_s / self._recording.info.duration_s)
+            values = self._scored[first] = np.stack(
+                [self.scorer.score(samples[channel - 1]) for channel in self._channels]
+            )
+            self.job.advance(self.path, values.shape[1] * self.front_end.advance_s / self._recording.info.duration_s)
         with self._counting:
             self._unfinished -= 1
             is_last = not self._unfinished
         if is_last:
-            self.finish(self.path, self._error or self._scores())
+            self.job.finish(self.path, self._error or self._scores())
         return block is not None
 
     def _read(self, block_samples: int) -> Iterator[tuple[int, Samples]]:
         segment, advance = self.front_end.segment, self.front_end.advance
-        with Recording(self.path) as self._recording:
+        listening = self.job.listening
+        with Recording(
+            self.path, time_expansion=listening.time_expansion, fingerprinted=listening.fingerprinted
+        ) as self._recording:
+            present = range(1, self._recording.info.channels + 1)
+            self._channels = tuple(channel for channel in listening.channels or present if channel in present)
+            if not self._channels:
+                raise AudioError(f"{self.path}: has only {len(present)} channel(s), and none of those asked for.")
             if not self.scorer.shares_work:  # small blocks keep all cores busy to the end
                 block_samples //= 8
             step = advance * max(1, block_samples // self._recording.info.channels // advance)
@@ -162,15 +217,28 @@ class _Scan:
                     tail = samples if previous is None else np.concatenate([previous[:, :step], samples], axis=1)
                     yield first + length - segment, tail[:, -segment:]
                 previous = samples
+            if previous is None:
+                raise AudioError(f"{self.path}: is too short to resample.")
 
     def _scores(self) -> Scores:
         blocks, recording = sorted(self._scored.items()), self._recording
         return Scores(
             self.path,
-            AudioInfo(recording.info.sample_rate, recording.info.channels, recording.frames_read),
+            replace(recording.info, frames=recording.frames_read),
             self.front_end.sample_rate,
             self.front_end.segment,
             np.concatenate([first + self.front_end.advance * np.arange(values.shape[1]) for first, values in blocks]),
             np.concatenate([values for _, values in blocks], axis=1),
-            tuple(recording.faults),
+            self._channels,
+            Findings(
+                recording.faults, _flag(recording), recording.declared_s, recording.fingerprint, recording.metadata
+            ),
         )
+
+
+def _flag(recording: Recording) -> str:
+    if recording.swing <= _DEAD_SWING:
+        return DEAD
+    if recording.clipped_share > _SATURATED_SHARE:
+        return SATURATED
+    return "header never finalised" if recording.was_unfinished else ""

@@ -10,7 +10,7 @@ from model_bundle.description import Butterworth, Description
 from raven_katydid.audio.front_end import Framing, FrontEnd
 from raven_katydid.errors import KatydidError
 from raven_katydid.files import read_text, write_text
-from raven_katydid.settings import Frozen, Probability
+from raven_katydid.settings import Frozen, Probability, Rules
 
 MODEL_FORMAT = 1
 CARD_FILE = "model.json"
@@ -67,6 +67,8 @@ class ModelCard(Frozen):
     network: str
     front_end: FrontEnd | ImportedGraph
     classes: tuple[ModelClass, ...] = Field(min_length=1)
+    grouping: Rules = "default"
+    matching: Rules = "default"
     # Records only, and so plain data: settings can change without breaking models.
     settings: dict[str, Any] = Field(default_factory=dict)
     provenance: dict[str, Any] = Field(default_factory=dict)

@@ -43,6 +43,11 @@ class Scorer:
         self.identity = self.folder.name if isinstance(front_end, ImportedGraph) else file_digest(onnx)
 
     @property
+    def name(self) -> str:
+        """Tells this model's detections from any other's. Calibration does not change it."""
+        return f"{self.card.network} {self.identity[:8]}"
+
+    @property
     def shares_work(self) -> bool:
         """Whether a long stretch is cheaper to score than its segments one by one."""
         return isinstance(self.card.front_end, FrontEnd) and not self.card.front_end.per_segment

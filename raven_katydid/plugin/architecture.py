@@ -8,7 +8,7 @@ import keras
 from koogu.model.architectures import BaseArchitecture
 
 from raven_katydid.audio.front_end import FrontEnd
-from raven_katydid.errors import UsageError
+from raven_katydid.errors import UsageError, require_choice
 from raven_katydid.model.card import read_card, trainable_front_end
 from raven_katydid.networks.assembly import NETWORKS, build_network, load_network, with_classes
 from raven_katydid.networks.mobilenet import load_imagenet_weights
@@ -19,8 +19,7 @@ class Architecture(BaseArchitecture):
     """`stream`, `quasi-densenet` or `mobilenet`, for spectrograms of the given front end."""
 
     def __init__(self, network: str, front_end: FrontEnd, *, imagenet_weights: Path | None = None) -> None:
-        if network not in NETWORKS:
-            raise UsageError(f"There is no network {network!r}. Choose from: {', '.join(NETWORKS)}.")
+        require_choice(network, NETWORKS, "network")
         super().__init__(multilabel=True, name=network)
         self.network, self.front_end, self.imagenet_weights = network, front_end, imagenet_weights
 

@@ -5,15 +5,22 @@ from typing import Any
 
 import jinja2
 
-from raven_katydid.errors import KatydidError
+from raven_katydid.errors import UsageError
 from raven_katydid.files import write_text
 
 _OUR_MARK = b'<meta name="generator" content="raven-katydid">'
 
 
+def claim(page: Path, *companions: str) -> None:
+    """Refuse unless the page, and the files of these names beside it, are ours to replace."""
+    is_ours = page.is_file() and _OUR_MARK in page.read_bytes()
+    for path in (page, *map(page.with_name, companions)):
+        if path.exists() and not is_ours:
+            raise UsageError(f"{path}: is not from one of our reports, so it is kept. Move it, or write elsewhere.")
+
+
 def write_page(template: str, path: Path, **values: Any) -> None:
-    if path.exists() and _OUR_MARK not in path.read_bytes():
-        raise KatydidError(f"{path}: is not one of our reports, so it is kept. Move it to get the report.")
+    claim(path)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,

@@ -14,7 +14,7 @@ from raven_katydid.annotations.output import ENDINGS, KOOGU_LIST, Writer, file_n
 from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.annotations.writing import has_one_clock
 from raven_katydid.audio.recording import find_recordings
-from raven_katydid.errors import KatydidError, UsageError
+from raven_katydid.errors import KatydidError, UsageError, require_choice
 from raven_katydid.files import Paths, StrPath, absolute, as_paths, common_folder, require_existing
 from raven_katydid.progress import track
 
@@ -51,8 +51,7 @@ def convert(
     inputs, out = as_paths(sources), absolute(out)
     is_one_file = out.suffix.lower() in (".txt", ".csv", ".tsv") and not out.is_dir()
     split = split or to == "koogu"
-    if to not in ENDINGS:
-        raise UsageError(f"Cannot convert to {to!r}. Choose from: {', '.join(ENDINGS)}.")
+    require_choice(to, ENDINGS, "format")
     if split and (combine or is_one_file):
         raise UsageError(
             "--split and --to koogu write a file for each recording: give --out a folder, and no --combine."

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from raven_katydid.annotations.reading import read_table
 from raven_katydid.errors import UsageError
-from raven_katydid.evaluation.matching import match
+from raven_katydid.evaluation.matching import Resolution, match
 from raven_katydid.files import StrPath, absolute, is_free, read_text, write_text
 from raven_katydid.model.card import read_card
 from raven_katydid.simulation.calls import BAT
@@ -61,8 +61,8 @@ def demo(folder: StrPath, *, seed: int = 0) -> Demonstrated:
         calls = read_table(recording.with_suffix(".Table.1.selections.txt")).columns
         detections = read_table(table).columns
         for name in (one.name for one in card.classes if not one.suppress):
-            spans = (Spans.of_rows(rows)[rows["label"] == name] for rows in (calls, detections))
-            matches = match(*spans, segment_s=card.front_end.segment_s, advance_s=card.front_end.advance_s)
+            planted, reported = (Spans.of_rows(rows)[rows["label"] == name] for rows in (calls, detections))
+            matches = match(planted, reported, Resolution(card.front_end.segment_s, card.front_end.advance_s))
             found += matches.is_found.tolist()
             true += matches.is_true.tolist()
     return Demonstrated(model, detected.out, bundle, len(found), sum(found), len(true), sum(true))

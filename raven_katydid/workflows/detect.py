@@ -1,23 +1,23 @@
 """`detect`: a model over recordings, giving a Raven table for each."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from raven_katydid.annotations.archive import counted, listing
-from raven_katydid.annotations.headers import COMBINED_TABLE
 from raven_katydid.audio.recording import find_recordings
-from raven_katydid.cores import usable_cores
 from raven_katydid.dataset.koogu_clips import write_class_list
 from raven_katydid.detection.archive_run import ArchiveRun, RunSettings, table_names
+from raven_katydid.detection.cluster import scan_on_cluster
+from raven_katydid.detection.grouping import GROUPINGS
 from raven_katydid.detection.journal import Journal
 from raven_katydid.detection.raw_scores import SCORES_FOLDER
-from raven_katydid.detection.scanning import scan_recordings
-from raven_katydid.detection.summaries import combined_table, totals, write_summary
-from raven_katydid.errors import UsageError
+from raven_katydid.detection.scanning import Listening, scan_with_progress
+from raven_katydid.detection.summaries import Plan, count_detections, write_summaries
+from raven_katydid.errors import UsageError, require_choice
 from raven_katydid.files import Paths, StrPath, absolute, as_paths, common_folder, require_existing
+from raven_katydid.model.card import write_card
 from raven_katydid.model.scorer import Scorer
-from raven_katydid.progress import track
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +30,10 @@ class Detected:
     detections: dict[str, int]
     """By class, in all of those tables."""
     analysed: int
-    """Recordings scored by this call. The others were up to date, or failed."""
+    """Recordings that this call ran the model on."""
     analysed_s: float
+    regrouped: int
+    """Recordings whose stored scores served instead."""
     failures: list[str]
 
 
@@ -41,59 +43,71 @@ def detect(
     *,
     out: StrPath,
     threshold: float | None = None,
+    grouping: str | None = None,
     scores: bool = False,
     combine: bool = False,
+    channels: Sequence[int] | None = None,
+    time_expansion: int | None = None,
+    timezone: str | None = None,
+    time_pattern: str | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
+    shard: tuple[int, int] | None = None,
 ) -> Detected:
     """Write `<recording>.selections.txt` under `out` for each recording in `audio`, mirroring its folders.
 
-    `threshold` replaces every class's own. `scores` also keeps each segment's scores, and `combine` adds one
-    table of all recordings. A recording that fails is listed in the result's `failures`, and the rest go on.
+    The options are the command's; `shard` is (I, N). A recording that fails is listed in the result's
+    `failures`, and the rest go on.
     """
+    number, shards = shard or (1, 1)
+    if not 1 <= number <= shards:
+        raise UsageError(f"There is no shard {number}/{shards}. Shards are counted from 1.")
     if threshold is not None and not 0 <= threshold <= 1:
         raise UsageError(f"The threshold must be between 0 and 1, not {threshold}.")
-    if workers is not None and workers < 1:
-        raise UsageError(f"There must be at least one worker, not {workers}.")
+    listening = Listening.of(channels, time_expansion)
     inputs, out = as_paths(audio), absolute(out)
     if out.exists() and not out.is_dir():
         raise UsageError(f"{out}: is a file. Give --out a folder.")
-    recordings = recordings_in(inputs)
+    table_of = table_names(recordings_in(inputs), common_folder(inputs))
+
     scorer = Scorer(model)
+    card = scorer.card
     changes = {} if threshold is None else {"threshold": threshold}
-    classes = tuple(one.model_copy(update=changes) for one in scorer.card.classes)
-    settings = RunSettings(f"{scorer.card.network} {scorer.identity[:8]}", classes, scorer.card.front_end.advance_s)
-
-    journal = Journal(out)
-    run = ArchiveRun(journal, settings, table_names(recordings, common_folder(inputs)), scores)
+    classes = tuple(one.model_copy(update=changes) for one in card.classes)
+    grouping = require_choice(grouping or card.grouping, GROUPINGS, "grouping")
+    settings = RunSettings(scorer.name, classes, card.front_end.advance_s, grouping, listening)
+    reported = [one for one in classes if not one.suppress]
+    plan = Plan(
+        settings.identity, scorer.name, [one.name for one in reported], list(table_of.values()), timezone, time_pattern
+    )
+    plan.clock()  # a wrong zone or pattern should not wait for the end of the run
+    journal = Journal(out, f"shard-{number}-of-{shards}" if shard else "run")
+    run = ArchiveRun(journal, settings, table_of, scores)
     run.refuse_to_mix()
-    to_score = [path for path in recordings if run.needs_scoring(path)]
-    if scores:
-        write_class_list(scorer.card.class_names, out / SCORES_FOLDER)
-    size_of = {path: path.stat().st_size if path.exists() else 0 for path in to_score}
-    with track("Detecting", sum(size_of.values())) as advance:
-        scan_recordings(
-            to_score,
-            scorer,
-            run.finish,
-            workers=workers or usable_cores(),
-            advance=lambda path, share: advance(share * size_of[path]),
-        )
+    plan.save(out)
+    if threshold is None and (uncalibrated := sum(not one.calibration for one in reported)):
+        log.info("%d of %d thresholds are uncalibrated; see `raven-katydid calibrate`.", uncalibrated, len(reported))
 
-    done = {
-        path: name
-        for path, name in run.table_of.items()
-        if (entry := journal.entries.get(name))
-        and entry.digest
-        and (entry.audio, entry.settings) == (str(path), run.identity)
-    }
-    summary = totals(journal.records(done.values()))
-    if summary.not_analysed:
-        unheard = [f"{name}, in {counted(count, 'recording')}" for name, count in summary.not_analysed.items()]
-        log.warning(listing("Classes not analysed, as they call above what the sample rate can hold", unheard))
-    if combine:
-        write_summary(journal, COMBINED_TABLE, combined_table(journal.records(done.values()), settings.model))
-    tables = {path: out / name for path, name in done.items()}
-    return Detected(out, tables, dict(summary.detections), len(run.analysed_s), sum(run.analysed_s), run.failures)
+    recordings = list(table_of)[number - 1 :: shards]
+    to_score = [path for path in recordings if run.catch_up(path)]
+    if scores:
+        write_class_list(card.class_names, out / SCORES_FOLDER)
+        write_card(card, out / SCORES_FOLDER)
+    if scheduler is None:
+        scan_with_progress(to_score, scorer, run.finish, listening, workers)
+    elif to_score:
+        scan_on_cluster(to_score, scorer, run.finish, listening, scheduler)
+
+    entries = ((path, journal.entries.get(table_of[path])) for path in recordings)
+    done = [
+        path
+        for path, entry in entries
+        if entry and entry.digest and (entry.audio, entry.settings) == (str(path), plan.settings)
+    ]
+    counts = count_detections(journal, map(table_of.__getitem__, done))
+    failures = run.failures + ([] if shard else write_summaries(journal, plan, combine=combine))
+    tables = {path: out / table_of[path] for path in done}
+    return Detected(out, tables, counts, len(run.analysed_s), sum(run.analysed_s), run.regrouped, failures)
 
 
 def recordings_in(inputs: list[Path]) -> list[Path]:

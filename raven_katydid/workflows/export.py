@@ -13,7 +13,7 @@ from model_bundle import koogu, pamguard, raven
 from model_bundle.description import BundleClass, Description
 from raven_katydid.audio.filters import butterworth_taps, filter_blocks
 from raven_katydid.audio.recording import Samples
-from raven_katydid.errors import KatydidError, UsageError
+from raven_katydid.errors import KatydidError, UsageError, require_choice
 from raven_katydid.files import StrPath, absolute, atomic_file, atomic_folder, is_free, natural_order, write_text
 from raven_katydid.model.card import ImportedGraph, ModelCard, write_card
 from raven_katydid.model.scorer import Scorer
@@ -39,8 +39,7 @@ def export(model: StrPath, *, to: str, out: StrPath, install: bool = False) -> E
 
     `install` also copies a Raven bundle into Raven Pro's Models folder.
     """
-    if to not in _WRITERS:
-        raise UsageError(f"Cannot export to {to!r}. Choose from: {', '.join(_WRITERS)}.")
+    require_choice(to, _WRITERS, "bundle format")
     if install and to != "raven":
         raise UsageError("--install is for --to raven.")
     out = absolute(out)

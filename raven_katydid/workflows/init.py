@@ -9,21 +9,19 @@ from typing import Any
 
 import jinja2
 
-from raven_katydid.annotations.archive import as_names, read_archive
-from raven_katydid.annotations.label_column import NO_LABELS
-from raven_katydid.audio.recording import AudioInfo, audio_info, find_recordings
+from raven_katydid.annotations.archive import as_names
+from raven_katydid.audio.recording import AudioInfo, audio_info
 from raven_katydid.dataset.audio_choice import choose_audio
-from raven_katydid.dataset.sources import Survey, report_survey, survey
-from raven_katydid.errors import AudioError, KatydidError, UsageError
-from raven_katydid.files import Paths, StrPath, absolute, as_paths, require_existing, write_text
-from raven_katydid.project import PROJECT_FILE, did_you_mean, settings_from
+from raven_katydid.dataset.sources import Survey, report_survey, sources_from, survey
+from raven_katydid.errors import AudioError, KatydidError, UsageError, require_choice
+from raven_katydid.files import Paths, StrPath, absolute, as_paths, write_text
+from raven_katydid.project import PROJECT_FILE, settings_from
 from raven_katydid.recipes import RECIPES
 from raven_katydid.settings import (
     BACKGROUND,
     PROJECT_FORMAT,
     AudioSettings,
     ClassSettings,
-    Source,
     SourceKind,
 )
 from raven_katydid.spans import Spans
@@ -60,8 +58,7 @@ def init(
     path = folder / PROJECT_FILE
     if path.exists():
         raise UsageError(f"{path}: already exists. Edit it, or choose another folder.")
-    if recipe not in RECIPES:
-        raise UsageError(f"There is no recipe {recipe!r}. {did_you_mean(recipe, list(RECIPES))}")
+    require_choice(recipe, RECIPES, "recipe")
     given: dict[SourceKind, Paths] = {"focal": focal, "field": field, "playback": playback, "noise": noise}
     folders = [(kind, one) for kind, several in given.items() for one in as_paths(several)]
     if all(kind == "noise" for kind, _ in folders):
@@ -100,40 +97,11 @@ def init(
     return NewProject(path, len(infos), found.class_names, settings.audio, background_s, found.failures + failures)
 
 
-def sources_from(
-    folders: Sequence[tuple[SourceKind, Path]],
-    label_columns: tuple[str, ...],
-    folder_labels: bool,
-    fully_annotated: bool,
-) -> list[Source]:
-    """Folder labels go to the folders that have no tables or, if all have some, to all."""
-    require_existing(path for _, path in folders)
-    for _, path in folders:
-        if path.is_dir() and not find_recordings(path):
-            raise UsageError(f"{path}: holds no audio files.")
-    labelled = [path for kind, path in folders if kind != "noise" and folder_labels]
-    by_folder = [path for path in labelled if not _has_tables(path)] or labelled
-    return [
-        Source(
-            kind=kind,
-            path=path,
-            label_columns=() if path in by_folder else label_columns,
-            folder_labels=path in by_folder,
-            fully_annotated=fully_annotated,
-        )
-        for kind, path in folders
-    ]
-
-
-def _has_tables(path: Path) -> bool:
-    return bool(read_archive([path if path.is_dir() else path.parent], label_columns=[NO_LABELS]).tables)
-
-
 def _audio_infos(found: Survey) -> tuple[dict[Path, AudioInfo], list[str]]:
     infos, failures = {}, []
     for recording in found.recordings:
         try:
-            infos[recording.path] = audio_info(recording.path)
+            infos[recording.path] = audio_info(recording.path, recording.time_expansion)
         except AudioError as error:
             log.error("%s", error)
             failures.append(str(error))

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -11,10 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from raven_katydid.annotations.archive import listing
 from raven_katydid.annotations.frame import free_name
 from raven_katydid.dataset.building import Dataset, build_dataset, front_end_for
 from raven_katydid.dataset.sampling import class_weights
-from raven_katydid.errors import UsageError
+from raven_katydid.errors import KatydidError, UsageError
+from raven_katydid.evaluation.calibration import from_annotations, with_choices
+from raven_katydid.evaluation.trial import try_model
 from raven_katydid.files import StrPath, absolute, atomic_folder, digest, encode, file_stamp, is_free
 from raven_katydid.model.card import (
     KERAS_FILE,
@@ -22,7 +26,9 @@ from raven_katydid.model.card import (
     ModelClass,
     read_card,
     trainable_front_end,
+    write_card,
 )
+from raven_katydid.model.scorer import Scorer
 from raven_katydid.project import Project, load_project
 from raven_katydid.tensorflow_start import load_tensorflow
 
@@ -107,10 +113,24 @@ def train(
 
     with atomic_folder(project.model) as partial:
         write_model(fitted, _card(project, dataset, history, base), partial)
+        _set_first_thresholds(partial, dataset)
         plot_losses(history, partial / "training.png")
         earlier = _set_aside(project.model)
     checkpoint.path.unlink()
     return Trained(project.model, history, earlier, dataset.failures)
+
+
+def _set_first_thresholds(model: Path, dataset: Dataset) -> None:
+    """From the field alone: clean focal recordings say nothing of false detections."""
+    scorer = Scorer(model)
+    card = scorer.card
+    if dataset.field_validation and not all(one.suppress for one in card.classes):
+        with suppress(KatydidError):  # the audio's drive was removed during training
+            trial = try_model(scorer, dataset.field_validation, card.grouping)
+            card = with_choices(card, from_annotations(trial.reference, trial.detector, None, card.matching))
+            write_card(card, model)
+    if uncalibrated := [one.name for one in card.classes if not (one.calibration or one.suppress)]:
+        log.info(listing("Uncalibrated at 0.5, for want of held-out field calls", uncalibrated, most=5))
 
 
 def _run_identity(project: Project, dataset: Dataset, base: Path | None, extra_steps: Sequence["Step"]) -> str:
@@ -164,6 +184,8 @@ def _card(project: Project, dataset: Dataset, history: dict[str, list[Any]], bas
         network=project.settings.training.network,
         front_end=dataset.front_end,
         classes=tuple(classes),
+        grouping=project.settings.detection.grouping,
+        matching=project.settings.detection.matching,
         settings=project.settings.model_dump(mode="json", exclude=private),  # type: ignore[arg-type]
         provenance=provenance,
     )

@@ -161,7 +161,7 @@ def test_birdnets_nocall_row_is_not_a_selection(read):
 def test_an_archive_has_the_union_of_its_tables_columns(tmp_path):
     write(tmp_path / "a.txt", f"{USUAL}|Species|Notes\n1|Spectrogram 1|1|1|2|1|2|x|faint\n")
     write(tmp_path / "b.txt", f"{USUAL}|Tags|Sex\n1|Spectrogram 1|1|1|2|1|2|y|f\n")
-    frame = read_annotations(tmp_path).fillna("-")
+    frame = read_annotations(tmp_path).fillna({"Notes": "-", "Sex": "-"})
     assert boxes(frame, ["label", "Notes", "Sex"]) == [["x", "faint", "-"], ["y", "-", "f"]]
 
 
@@ -198,7 +198,8 @@ def test_audacity_labels_with_frequency_lines(read):
 
 def test_a_sonic_visualiser_layer(read):
     points = '<point frame="500" value="100" duration="250" extent="800" label="a"/>'
-    text = f'<?xml version="1.0"?><!DOCTYPE sonic-visualiser><sv><data><model sampleRate="1000"/><dataset>{points}</dataset></data></sv>'
+    data = f'<data><model sampleRate="1000"/><dataset>{points}</dataset></data>'
+    text = f'<?xml version="1.0"?><!DOCTYPE sonic-visualiser><sv>{data}</sv>'
     assert boxes(read(text, "rec.svl")) == [[0.5, 0.75, 100, 900, "a"]]
 
 

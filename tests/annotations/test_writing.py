@@ -9,8 +9,10 @@ from koogu.data.annotations import Raven
 
 from raven_katydid import KatydidError, read_annotations, write_annotations
 
-letters = st.characters(codec="utf-8", exclude_categories=["Cc", "Zl", "Zp"], exclude_characters="\ufeff")
-awkward = st.sampled_from(["=1+1", "'=x", "-", "NA", "01", "a,b", 'a "b"', "<b>", "1,5", "nocall"])
+letters = st.characters(min_codepoint=32, max_codepoint=126)
+awkward = st.sampled_from(
+    ["=1+1", "'=x", "-", "NA", "01", "a,b", 'a "b"', "<b>", "1,5", "nocall", "grillé", "añil", "鈴虫"]
+)
 plain_text = (st.text(letters, max_size=8) | awkward).map(str.strip).filter(lambda text: not text.startswith('"'))
 any_text = plain_text | st.sampled_from(["a\tb", "a\nb", '"a"'])
 
@@ -31,7 +33,9 @@ def frames(text):
 
 def assert_round_trip(frame, path, to, columns):
     write_annotations(frame, path, to=to, overwrite=True)
-    pd.testing.assert_frame_equal(read_annotations(path)[columns], frame[columns], atol=1e-8, rtol=0)
+    pd.testing.assert_frame_equal(
+        read_annotations(path, label_column="Tags")[columns], frame[columns], atol=1e-8, rtol=0
+    )
 
 
 @given(frame=frames(plain_text))

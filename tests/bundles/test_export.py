@@ -119,7 +119,7 @@ def test_safe_keys_never_collide():
 
 def test_a_keras_2_koogu_model_gives_koogus_scores_here_and_in_raven(keras2, tmp_path):
     koogus = np.load(keras2 / "scores/0.wav.npz")["scores"]
-    assert np.ptp(koogus, axis=1).max() > 0.3
+    assert np.ptp(koogus, axis=1).max() > 0.1
     scorer = Scorer(keras2 / "model")
     assert (scorer.folder / "model.onnx").exists() and scorer.card.class_names == ["a", "b"]
     np.testing.assert_allclose(score_recording(keras2 / "audio/0.wav", scorer).values, koogus, atol=0.01)

@@ -1,0 +1,64 @@
+"""Exports every network to Raven Pro and PAMGuard, and runs each bundle in the old TensorFlows given.
+
+python .ci/old_runtimes.py OLD_PYTHON...
+"""
+
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+TOLERANCE = 1e-4
+
+
+def check(folder):
+    """Runs in an old Python that has only TensorFlow and NumPy, and loads bundles as Java does."""
+    import tensorflow as tf
+
+    for bundle in sorted(path for path in folder.iterdir() if path.is_dir()):
+        ours = np.load(bundle.with_suffix(".npz"))
+        with tf.compat.v1.Session(graph=tf.Graph()) as session:
+            served = tf.compat.v1.saved_model.loader.load(session, ["serve"], str(bundle)).signature_def[
+                "serving_default"
+            ]
+            scores, inputs = served.outputs["scores"].name, served.inputs["inputs"].name
+            errors = [
+                session.run(scores, {inputs: ours["segments"][:count]}) - ours["scores"][:count] for count in (1, None)
+            ]
+        difference = np.abs(np.concatenate(errors)).max()
+        print(f"TensorFlow {tf.__version__}, {bundle.name}: within {difference:.1e}")
+        if not difference <= TOLERANCE:
+            sys.exit(f"{bundle.name} differs by more than {TOLERANCE}")
+
+
+def export_all(folder):
+    sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+    from helpers import front_end, untrained_model
+
+    import raven_katydid
+    from model_bundle.verifying import probe_segments
+    from raven_katydid.model.scorer import Scorer
+
+    for network in ("stream", "quasi-densenet", "mobilenet"):
+        with tempfile.TemporaryDirectory() as scratch:
+            model = untrained_model(Path(scratch, "model"), network, front_end(per_segment=network != "stream"))
+            raven_katydid.export(model, to="raven", out=folder / f"{network}-raven")
+            with zipfile.ZipFile(raven_katydid.export(model, to="pamguard", out=Path(scratch, "a.kgu")).bundle) as kgu:
+                kgu.extractall(folder / f"{network}-pamguard")
+            segments, scorer = probe_segments(76_800), Scorer(model)
+            scores = np.concatenate([scorer.score(segment) for segment in segments])
+        for host in ("raven", "pamguard"):
+            np.savez(folder / f"{network}-{host}.npz", segments=segments, scores=scores)
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--check":
+        check(Path(sys.argv[2]))
+    else:
+        with tempfile.TemporaryDirectory() as bundles:
+            export_all(Path(bundles))
+            for python in sys.argv[1:]:
+                subprocess.run([python, __file__, "--check", bundles], check=True)

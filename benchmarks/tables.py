@@ -1,0 +1,54 @@
+"""Reading and converting simulated Raven tables, beside Koogu's reader."""
+
+import timeit
+from functools import partial
+
+import numpy as np
+from common import arguments, fresh, koogu, ours
+
+from raven_katydid import read_annotations
+
+HEADER = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\tTags\n"
+
+
+def write_table(path, rows, seed=0):
+    random = np.random.default_rng(seed)
+    values = zip(
+        np.cumsum(random.uniform(0, 2, rows)),
+        random.uniform(8e3, 3e4, rows),
+        random.integers(32, size=rows),
+        strict=True,
+    )
+    lines = (
+        f"{number}\tSpectrogram 1\t1\t{begin:.9f}\t{begin + 0.4:.9f}\t{low:.1f}\t{low + 3000:.1f}\tSpecies {label}\n"
+        for number, (begin, low, label) in enumerate(values, 1)
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(HEADER + "".join(lines))
+    return path
+
+
+def large(work):
+    for rows in (100_000, 1_000_000):
+        table = write_table(work / "large.txt", rows)
+        seconds = min(timeit.repeat(partial(read_annotations, table), number=1, repeat=3))
+        theirs = koogu("read", table)["seconds"]
+        print(f"{rows} rows: {seconds:.2f} s, Koogu {theirs:.2f} s, which is {theirs / seconds:.1f} times as long")
+
+
+def many(work):
+    for count in (1000, 10_000):
+        folder = fresh(work / "tables")
+        for number in range(count):
+            table = write_table(folder / f"site{number % 25}" / f"{number}.Table.1.selections.txt", 20, number)
+        trees = {
+            to: ours("convert", folder, "--to", to, "--out", fresh(work / "out")).seconds for to in ("raven", "csv")
+        }
+        print(f"{count} tables of 20 rows: to Raven {trees['raven']:.1f} s, to CSV {trees['csv']:.1f} s")
+    print(f"One table: {ours('convert', table, '--to', 'csv', '--out', fresh(work / 'out')).seconds:.2f} s")
+
+
+if __name__ == "__main__":
+    work, parts = arguments(__doc__, ["large", "many"])
+    for part in parts:
+        globals()[part](work)

@@ -1,0 +1,64 @@
+"""When a recording began."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from pathlib import PurePath
+from zoneinfo import ZoneInfo
+
+from raven_katydid.errors import UsageError
+
+# Swift, Song Meter and AudioMoth all write the date and then the time; a Swift may add its offset from UTC.
+_USUAL_NAME = re.compile(r"(?<!\d)((?:19|20)\d{6})[_$T-](\d{6})(?!\d)(?:[(_]?(Z|[-+][01]\d[0134][05])(?![0-9A-Za-z]))?")
+_OLD_AUDIOMOTH_NAME = re.compile(r"[56][0-9A-F]{7}")
+_CODES = {"Y": r"\d{4}", "j": r"\d{3}", "f": r"\d{1,6}", "b": "[A-Za-z]{3}", "z": r"(?:Z|[-+]\d\d:?\d\d)", "%": "%"}
+_CODES |= dict.fromkeys("ymdHMS", r"\d\d")
+
+
+def time_zone(name: str) -> tzinfo:
+    """A name such as America/Panama, or an offset such as UTC-5 or +05:30."""
+    with suppress(ValueError, KeyError, OSError):
+        if found := re.fullmatch(r"(?:UTC|GMT)?([-+])(\d\d?):?(\d\d)?", name.strip(), re.IGNORECASE):
+            return timezone(int(f"{found[1]}1") * timedelta(hours=int(found[2]), minutes=int(found[3] or 0)))
+        return UTC if name.upper() == "UTC" else ZoneInfo(name)
+    raise UsageError(f'"{name}" is not a time zone. Give a name such as America/Panama, or an offset such as UTC-5.')
+
+
+@dataclass(frozen=True)
+class Clock:
+    zone: tzinfo | None = None
+    """That the recorder's clock was set to. Used only for times that do not state their own."""
+    pattern: str | None = None
+    """strptime codes that match part of the recording's path, with / between folders. It beats any metadata."""
+
+    def __post_init__(self) -> None:
+        codes = set(re.findall("%(.?)", self.pattern or ""))
+        if self.pattern is not None and (
+            codes - _CODES.keys() or not (codes & {"Y", "y"} and codes & {"d", "j"} and "H" in codes)
+        ):
+            raise UsageError(
+                f'The time pattern "{self.pattern}" needs a year, day and hour, from %{" %".join(_CODES)}.'
+            )
+
+    def start(self, path: PurePath, from_metadata: datetime | None) -> datetime | None:
+        start = self._from_pattern(path) or from_metadata or _from_name(path.stem)
+        return start.replace(tzinfo=self.zone) if start and start.tzinfo is None else start
+
+    def _from_pattern(self, path: PurePath) -> datetime | None:
+        if self.pattern is None:
+            return None
+        expression = re.sub("%(.)|(.)", lambda part: _CODES[part[1]] if part[1] else re.escape(part[2]), self.pattern)
+        for text in reversed(re.findall(rf"(?<!\d){expression}", path.as_posix())):
+            with suppress(ValueError, re.error):
+                return datetime.strptime(text, self.pattern)
+        return None
+
+
+def _from_name(stem: str) -> datetime | None:
+    if _OLD_AUDIOMOTH_NAME.fullmatch(stem) and not stem.isdigit():
+        return datetime.fromtimestamp(int(stem, 16), UTC)
+    for date, time, offset in _USUAL_NAME.findall(stem):
+        with suppress(ValueError):
+            return datetime.fromisoformat(f"{date}T{time}{offset}")
+    return None

@@ -1,0 +1,68 @@
+"""Scoring on a Dask cluster. Workers must see the audio and the model at the same paths as we do."""
+
+from collections.abc import Iterable
+from concurrent.futures import CancelledError
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+from raven_katydid.detection.scanning import Finish, Listening, Scores, score_recording
+from raven_katydid.errors import AudioError, KatydidError
+from raven_katydid.model.scorer import Scorer
+
+_CONNECT_TIMEOUT_S = 15
+_MOST_UNDER_WAY = 2000
+
+
+def scan_on_cluster(paths: Iterable[Path], scorer: Scorer, finish: Finish, listening: Listening, address: str) -> None:
+    """Workers only score. Everything is written here, so a dead worker loses only the recording that it held."""
+    try:
+        import distributed
+    except ImportError as error:
+        raise KatydidError("--scheduler needs one more package: pip install distributed") from error
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise KatydidError(f"{address}: no Dask scheduler answers there ({error}).") from error
+
+    with client:
+        waiting, path_of = iter(paths), {}
+        under_way = distributed.as_completed(loop=client.loop)
+
+        def submit(count: int) -> None:
+            for path in islice(waiting, count):
+                future = client.submit(_score, path, scorer.folder, scorer.identity, listening, pure=False)
+                path_of[future.key] = path
+                under_way.add(future)
+
+        submit(_MOST_UNDER_WAY)
+        for future in under_way:
+            path = path_of.pop(future.key)
+            try:
+                outcome = future.result()
+            except distributed.KilledWorker:
+                outcome = AudioError(
+                    f"{path}: every worker that tried it died. Does it need more memory than they have?"
+                )
+            except (CancelledError, OSError) as error:
+                raise KatydidError(
+                    f"{address}: the cluster was lost. Finished work is kept; run again to go on."
+                ) from error
+            finish(path, outcome)
+            future.release()
+            submit(1)
+
+
+def _score(path: Path, model: Path, identity: str, listening: Listening) -> Scores | AudioError:
+    try:
+        return score_recording(path, _scorer(model, identity), listening=listening)
+    except AudioError as error:
+        return error
+
+
+@lru_cache(maxsize=1)
+def _scorer(model: Path, identity: str) -> Scorer:
+    scorer = Scorer(model)
+    if scorer.identity != identity:
+        raise KatydidError(f"{model}: is another model on the cluster than here.")
+    return scorer

@@ -1,0 +1,36 @@
+"""A detection as a short sound file in which a person can see and hear it."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from model_bundle.description import Butterworth
+from raven_katydid.audio.filters import butterworth_taps, filter_blocks
+from raven_katydid.audio.front_end import normalise
+from raven_katydid.audio.recording import Recording
+
+_MARGIN_S = 0.4
+_LONGEST_S = 10
+_COMFORTABLE_HZ = 8000
+
+
+def write_clip(recording: Path, channel: int, box: tuple[float, float, float, float], stem: Path) -> Path:
+    """Band-passed to `box` (begin, end, low and high, as played), made loud, and slowed until it is audible."""
+    begin_s, end_s, low_hz, high_hz = box
+    with Recording(recording, time_expansion=1) as source:
+        rate = source.info.sample_rate
+        samples = source.excerpt(begin_s - _MARGIN_S, min(end_s, begin_s + _LONGEST_S) + _MARGIN_S)[
+            channel - 1 : channel
+        ]
+    high_hz = np.fmin(high_hz, rate / 2)
+    band = (float(np.fmax(0.9 * low_hz, rate / 1000)), float(min(1.1 * high_hz, 0.495 * rate)))
+    if not samples.size:
+        samples = np.zeros((1, 1), np.float32)
+    elif band[0] < band[1]:
+        samples = np.hstack(list(filter_blocks([samples], butterworth_taps(Butterworth(6, band, "bandpass"), rate))))
+    slowing = max(1, math.ceil(high_hz / _COMFORTABLE_HZ))
+    path = stem.with_name(f"{stem.name}-slowed-{slowing}x.wav")
+    soundfile.write(path, 0.7 * normalise(samples)[0], round(rate / slowing), "PCM_16")
+    return path

@@ -1,0 +1,168 @@
+"""The figures of an evaluation, as the plain data of metrics.json. What is undefined is None."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from raven_katydid.annotations.frame import take
+from raven_katydid.annotations.verdicts import CONFIRMED, UNSURE, VERDICT, Verdicts
+from raven_katydid.dataset.labels import soft_labels
+from raven_katydid.evaluation.detectors import Detector, FromScores
+from raven_katydid.evaluation.matching import mostly_within
+from raven_katydid.evaluation.reference import Reference
+from raven_katydid.evaluation.sweep import THRESHOLDS, Counts, Judged, ratio, sweep
+from raven_katydid.spans import Spans, covered_s
+
+Figures = dict[str, Any]
+
+NOTHING = "(nothing annotated)"
+_RESAMPLES = 400
+
+
+def plain(values: Any) -> Any:
+    """Numbers, or nested lists of them, that JSON can hold."""
+    rounded = np.round(np.asarray(values, float), 4)
+    return np.where(np.isnan(rounded), None, rounded).tolist()  # type: ignore[call-overload]
+
+
+def call_metrics(reference: Reference, detector: Detector, matching: str) -> Figures:
+    """Pooled and for each class: at the class's own threshold, and against threshold."""
+    counts = sweep(reference, detector, [[*THRESHOLDS, one.threshold] for one in detector.classes], matching)
+    tracks = reference.extents
+    track_hours = (tracks.duration_s - covered_s(tracks, reference.ignored)) / 3600
+    hours = np.bincount(reference.recording_at(tracks), track_hours)
+    # The first row of weights is the test set itself.
+    count = len(reference.recordings)
+    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES if count > 1 else 0)
+    weights = np.vstack([np.ones(count), draws]).astype(np.float32)
+    resampled, resampled_hours = counts.weighted(weights), weights @ hours
+
+    classes = {
+        one.name: {"threshold": one.threshold, "calibrated": bool(one.calibration)}
+        | _figures(resampled[:, number], resampled_hours)
+        for number, one in enumerate(detector.classes)
+    }
+    precisions = [figures["average_precision"] for figures in classes.values() if figures["calls"]]
+    return {
+        "recordings": count,
+        "hours": plain(hours.sum()),
+        "pooled": _figures(resampled.summed(1), resampled_hours),
+        "mean_average_precision": plain(np.mean(precisions)) if precisions else None,
+        "classes": classes,
+    }
+
+
+def _figures(counts: Counts, hours: np.ndarray) -> Figures:
+    """`counts` are [resamples, thresholds], with the class's own threshold last."""
+    own, curve = counts[:, -1], counts[:, :-1]
+    estimates = {
+        "precision": own.precision,
+        "recall": own.recall,
+        "f1": own.f1,
+        "average_precision": curve.average_precision,
+        "false_per_hour": (own.detections - own.true) / np.maximum(hours, 1e-9),
+    }
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all NaN gives NaN, as it should
+        intervals = {
+            name: plain(np.nanpercentile(np.r_[values[1:], np.nan], [2.5, 97.5])) for name, values in estimates.items()
+        }
+    return {
+        **{name: int(values[0]) for name, values in vars(own).items()},
+        **{name: plain(values[0]) for name, values in estimates.items()},
+        "intervals": intervals,
+        "curve": {
+            "threshold": plain(THRESHOLDS),
+            "precision": plain(curve.precision[0]),
+            "recall": plain(curve.recall[0]),
+        },
+    }
+
+
+def confusions(reference: Reference, names: Sequence[str], judged: Sequence[Judged]) -> list[Figures]:
+    """False detections, counted by the annotated class that they overlap most. The commonest come first."""
+    labels = [NOTHING, *reference.rows_of]
+    reaches = [reference.resolution.reach(reference.calls(label)).merged() for label in labels[1:]]
+    rows = []
+    for name, one in zip(names, judged, strict=True):
+        false = one.detections[~one.is_true]
+        overlaps = [np.full(len(false), 1e-6), *(covered_s(false, reach) for reach in reaches)]
+        counts = np.bincount(np.argmax(overlaps, axis=0))
+        rows += [{"detected": name, "annotated": labels[at], "count": int(counts[at])} for at in np.flatnonzero(counts)]
+    return sorted(rows, key=lambda row: -row["count"])
+
+
+def segment_metrics(reference: Reference, detector: FromScores) -> Figures:
+    """A segment is positive from a soft label of a half, negative at zero, and left out between."""
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    segments = detector.grid.segments
+    is_known = (covered_s(segments, reference.ignored) == 0) & ~reference.is_folder_labelled[
+        reference.recording_at(segments)
+    ]
+    classes = {}
+    for one, values in zip(detector.classes, detector.values, strict=True):
+        calls = reference.calls(one.name)
+        labels = soft_labels(segments, calls, np.zeros(len(calls)), 1)[:, 0]
+        rows = is_known & ((labels == 0) | (labels >= 0.5))
+        if 0 < np.count_nonzero(truth := labels[rows] > 0) < len(truth):
+            areas = roc_auc_score(truth, values[rows]), average_precision_score(truth, values[rows])
+            classes[one.name] = dict(zip(("auroc", "average_precision"), plain(areas), strict=True))
+    means = {
+        key: plain(np.mean([one[key] for one in classes.values()])) if classes else None
+        for key in ("auroc", "average_precision")
+    }
+    return means | {"classes": classes}
+
+
+def file_metrics(reference: Reference, detector: Detector) -> Figures | None:
+    """Each folder-labelled recording is named by its best mean score, or else by its best detection."""
+    from sklearn.metrics import f1_score
+
+    labelled = np.flatnonzero(reference.is_folder_labelled)
+    if not len(labelled):
+        return None
+    evidence = np.zeros((len(detector.classes), len(reference.recordings)))
+    for number, row in enumerate(evidence):
+        if isinstance(detector, FromScores):
+            row[:] = np.bincount(reference.recording_at(detector.grid.segments), detector.values[number])
+        else:
+            spans, scores = detector.detections(number, 0)
+            np.maximum.at(row, reference.recording_at(spans), scores)
+    truth = np.array([reference.recordings[number].folder_class for number in labelled.tolist()])
+    named = np.array(
+        [detector.classes[column.argmax()].name if column.any() else NOTHING for column in evidence.T[labelled]]
+    )
+
+    def figures(rows: np.ndarray) -> tuple[float, float]:
+        macro_f1 = f1_score(truth[rows], named[rows], labels=np.unique(truth[rows]), average="macro", zero_division=0)
+        return float(np.mean(truth[rows] == named[rows])), macro_f1
+
+    draws = np.random.default_rng(0).integers(len(truth), size=(_RESAMPLES, len(truth)))
+    intervals = np.percentile([figures(rows) for rows in draws], [2.5, 97.5], axis=0).T
+    keys = ("accuracy", "macro_f1")
+    estimates = dict(zip(keys, plain(figures(np.arange(len(truth)))), strict=True))
+    return {"count": len(truth), **estimates, "intervals": dict(zip(keys, plain(intervals), strict=True))}
+
+
+def assessments(reference: Reference, names: Sequence[str], judged: Sequence[Judged], verdicts: Verdicts) -> Figures:
+    """The paper's three: as annotated; with confirmed detections as further calls; and with unsure ones too."""
+    reviewed = reference.on_clock(verdicts.detections)
+    totals = np.sum(
+        [(len(one.calls), one.is_found.sum(), len(one.detections), one.is_true.sum()) for one in judged], axis=0
+    )
+    results = {}
+    for title, accepted in {"base": [], "plus_confirmed": [CONFIRMED], "plus_unsure": [CONFIRMED, UNSURE]}.items():
+        rows = take(reviewed, np.isin(reviewed[VERDICT], accepted))
+        added = sum(
+            int(mostly_within(one.detections[~one.is_true], Spans.of_rows(rows)[rows["label"] == name]).sum())
+            for name, one in zip(names, judged, strict=True)
+        )
+        calls, found, detections, true = totals + np.array([added, added, 0, added])
+        results[title] = {
+            "added": added,
+            "precision": plain(ratio(true, detections)),
+            "recall": plain(ratio(found, calls)),
+        }
+    return results

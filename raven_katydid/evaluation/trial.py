@@ -1,0 +1,132 @@
+"""Setting a detector against annotated recordings."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from raven_katydid.annotations.archive import read_archive, tables_in
+from raven_katydid.annotations.frame import concatenate, slowed
+from raven_katydid.annotations.headers import RUN_SUMMARIES
+from raven_katydid.annotations.pairing import AudioIndex
+from raven_katydid.audio.recording import audio_info
+from raven_katydid.dataset.koogu_clips import read_class_list
+from raven_katydid.dataset.sources import LabelledRecording
+from raven_katydid.detection.raw_scores import read_scores
+from raven_katydid.detection.scanning import Listening, Scores, scan_with_progress
+from raven_katydid.errors import AudioError, KatydidError
+from raven_katydid.evaluation.detectors import Detector, FromScores, FromTables
+from raven_katydid.evaluation.matching import Resolution
+from raven_katydid.evaluation.reference import Reference
+from raven_katydid.files import find_files
+from raven_katydid.model.card import ModelCard, ModelClass
+from raven_katydid.model.scorer import Scorer
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Trial:
+    reference: Reference
+    detector: Detector
+    failures: list[str]
+    heard_in_training: list[Path] = field(default_factory=list)
+
+
+def try_model(scorer: Scorer, recordings: Sequence[LabelledRecording], grouping: str) -> Trial:
+    outcomes: dict[Path, Scores | KatydidError] = {}
+    for expansion in {recording.time_expansion for recording in recordings}:
+        paths = [recording.path for recording in recordings if recording.time_expansion == expansion]
+        scan_with_progress(paths, scorer, outcomes.__setitem__, Listening(None, expansion, fingerprinted=True))
+    return _from_scores(recordings, outcomes, scorer.card, scorer.card.class_names, grouping)
+
+
+def try_stored_scores(
+    folder: Path, card: ModelCard | None, recordings: Sequence[LabelledRecording], grouping: str
+) -> Trial:
+    """Without a card, as for Koogu's own scores, every class has a threshold of 0.5."""
+    stored = AudioIndex(path.with_suffix("") for path in find_files(folder, {".npz"}))
+    outcomes: dict[Path, Scores | KatydidError] = {}
+    for path in (recording.path for recording in recordings):
+        try:
+            found = stored.find(str(path), path) or folder / path.name
+            outcomes[path] = read_scores(found.with_name(f"{found.name}.npz"), path)
+        except KatydidError as error:
+            outcomes[path] = error
+    return _from_scores(recordings, outcomes, card, read_class_list(folder), grouping)
+
+
+def try_tables(source: Path, recordings: Sequence[LabelledRecording]) -> Trial:
+    """A recording without a table of detections has none."""
+    infos, failures = {}, []
+    for recording in recordings:
+        try:
+            infos[recording.path] = audio_info(recording.path, recording.time_expansion)
+        except AudioError as error:
+            failures.append(str(error))
+    tables = [path for path in tables_in([source]) if path == source or path.name not in RUN_SUMMARIES]
+    archive = read_archive(tables, audio=AudioIndex(infos), may_be_other_text=source.is_dir())
+    if not archive.checked_recordings:
+        raise KatydidError(
+            "\n".join([*archive.failures.values(), f"{source}: is not a model, and has no table for these recordings."])
+        )
+    archive.report()
+    reference = _reference(recordings, infos, Resolution(), failures)
+    columns = concatenate([table.columns for table in archive.tables])
+    speed = np.array([1 / infos[Path(file)].time_expansion if Path(file) in infos else 1 for file in columns["file"]])
+    return Trial(reference, FromTables(reference, slowed(columns, speed)), [*failures, *archive.failures.values()])
+
+
+def _from_scores(
+    recordings: Sequence[LabelledRecording],
+    outcomes: Mapping[Path, Scores | KatydidError],
+    card: ModelCard | None,
+    names: Sequence[str],
+    grouping: str,
+) -> Trial:
+    scores = {path: outcome for path, outcome in outcomes.items() if isinstance(outcome, Scores)}
+    failures = [str(outcome) for outcome in outcomes.values() if isinstance(outcome, KatydidError)]
+    failures += [f"{path}: {fault}." for path, scored in scores.items() for fault in scored.findings.faults]
+    if card:
+        resolution, classes = Resolution(card.front_end.segment_s, card.front_end.advance_s), list(card.classes)
+    else:
+        longest = max((scored.segments for scored in scores.values()), key=len, default=None)
+        resolution = (
+            Resolution(longest.duration_s[0], np.r_[longest.begin_s[1:], longest.end_s][0]) if longest else Resolution()
+        )
+        classes = [
+            ModelClass(name=name, low_hz=0, high_hz=np.finfo(float).max, duration_s=resolution.advance_s)
+            for name in names
+        ]
+    reference = _reference(recordings, {path: scored.info for path, scored in scores.items()}, resolution, failures)
+    for number, channel in reference.tracks:
+        scored = scores[reference.recordings[number].path]
+        if channel not in scored.channels or scored.values.shape[2] != len(classes):
+            raise KatydidError(f"{scored.path}: its scores lack channel {channel}, or are for other classes.")
+
+    trained_on = [one for one in (card.provenance.get("recordings", []) if card else []) if not one["held_out"]]
+    fingerprints = {one["audio"] for one in trained_on}
+    # Stored scores have no fingerprint, but its first part is the length.
+    likely = {(one["name"], one["audio"].partition("-")[0]) for one in trained_on}
+    heard = [
+        path
+        for path, scored in scores.items()
+        if (
+            scored.findings.fingerprint in fingerprints
+            if scored.findings.fingerprint
+            else (path.name, str(scored.info.frames)) in likely
+        )
+    ]
+    return Trial(reference, FromScores.of(reference, scores, classes, grouping), failures, sorted(heard))
+
+
+def _reference(
+    recordings: Sequence[LabelledRecording], infos: Mapping, resolution: Resolution, failures: list[str]
+) -> Reference:
+    for failure in failures:
+        log.error("%s", failure)
+    if not infos:
+        raise KatydidError("None of the annotated recordings could be scored.")
+    return Reference.of(recordings, infos, resolution)

@@ -1,0 +1,122 @@
+"""The pictures of report.html."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from raven_katydid.audio.front_end import FrontEnd
+from raven_katydid.audio.recording import Recording
+from raven_katydid.errors import AudioError
+from raven_katydid.evaluation.detectors import Detector, FromScores
+from raven_katydid.evaluation.reference import Reference
+from raven_katydid.evaluation.sweep import Judged
+from raven_katydid.reports.pictures import Excerpt, excerpt, figure_url, window_around
+from raven_katydid.settings import AudioSettings
+from raven_katydid.spans import Spans
+
+_PRECISION, _RECALL, _FALSE = "#2a6fb0", "#3c8d5a", "#d1603d"
+_WORST = 8
+_MOST_CURVES = 48
+_COLUMNS = 4
+
+
+def overview(pooled: Mapping[str, Any], judged: Sequence[Judged]) -> str:
+    figure = Figure(figsize=(10, 3.2), layout="constrained")
+    against_threshold, against_recall, scores = figure.subplots(1, 3)
+    _curves(against_threshold, pooled["curve"])
+    against_threshold.set(xlabel="Threshold, the same for all classes", title="Pooled")
+    against_threshold.legend()
+    recall, precision = (np.array(pooled["curve"][key], float) for key in ("recall", "precision"))
+    against_recall.plot(recall, precision, ".-", color=_PRECISION)
+    against_recall.set(
+        xlabel="Recall", ylabel="Precision", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), title="Precision against recall"
+    )
+    against_recall.grid(alpha=0.3)
+    values, is_true = (np.concatenate([getattr(one, name) for one in judged]) for name in ("scores", "is_true"))
+    scores.hist(
+        [values[is_true], values[~is_true]], np.linspace(0, 1, 21), color=[_RECALL, _FALSE], label=["True", "False"]
+    )
+    scores.set(xlabel="Score", ylabel="Detections", title="Scores of detections")
+    scores.legend()
+    return figure_url(figure)
+
+
+def class_curves(classes: Mapping[str, Any]) -> str | None:
+    """For the classes with the most calls."""
+    names = sorted(
+        sorted((name for name in classes if classes[name]["calls"]), key=lambda name: -classes[name]["calls"])[
+            :_MOST_CURVES
+        ]
+    )
+    if not names:
+        return None
+    rows = -(-len(names) // _COLUMNS)
+    figure = Figure(figsize=(10, 1.8 * rows + 0.3))
+    height = figure.get_figheight()
+    margins = {"left": 0.04, "right": 0.99, "top": 1 - 0.3 / height, "bottom": 0.3 / height, "hspace": 0.45}
+    grid = figure.add_gridspec(rows, _COLUMNS, **margins)
+    for number, name in enumerate(names):
+        axes = figure.add_subplot(grid[number], xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+        _curves(axes, classes[name]["curve"])
+        axes.axvline(classes[name]["threshold"], color="0.3", lw=1, ls="-" if classes[name]["calibrated"] else ":")
+        axes.set_title(f"{name[:30]} ({classes[name]['calls']})", size=9, parse_math=False)
+    return figure_url(figure)
+
+
+def _curves(axes: Axes, curve: Mapping[str, Any]) -> None:
+    for key, colour in [("precision", _PRECISION), ("recall", _RECALL)]:
+        axes.plot(curve["threshold"], np.array(curve[key], float), color=colour, label=key.capitalize())
+    axes.set(xlim=(0, 1), ylim=(-0.02, 1.02))
+    axes.grid(alpha=0.3)
+
+
+def worst(reference: Reference, detector: Detector, judged: Sequence[Judged]) -> tuple[list[Excerpt], list[Excerpt]]:
+    """The missed calls that scored lowest and the false detections that scored highest, classes taking turns."""
+    misses, false_alarms = [], []
+    for number, (one, outcome) in enumerate(zip(detector.classes, judged, strict=True)):
+        rows = reference.rows_of.get(one.name, np.arange(0))[~outcome.is_found]
+        best = _best_scores(detector, number, outcome.calls[~outcome.is_found])
+        for turn, at in enumerate(np.argsort(best, kind="stable")[:_WORST]):
+            box = tuple(
+                float(reference.selections[edge][rows[at]]) for edge in ("begin_s", "end_s", "low_hz", "high_hz")
+            )
+            misses.append(
+                (turn, best[at], box, one.name if np.isnan(best[at]) else f"{one.name}, best score {best[at]:.2f}")
+            )
+        false, scores = outcome.detections[~outcome.is_true], outcome.scores[~outcome.is_true]
+        for turn, at in enumerate(np.argsort(-scores, kind="stable")[:_WORST]):
+            box = (false.begin_s[at], false.end_s[at], one.low_hz, min(one.high_hz, 1e7))
+            false_alarms.append((turn, -scores[at], box, f"{one.name}, score {scores[at]:.2f}"))
+    return _excerpts(reference, misses), _excerpts(reference, false_alarms)
+
+
+def _best_scores(detector: Detector, number: int, calls: Spans) -> np.ndarray:
+    if not isinstance(detector, FromScores):
+        return np.full(len(calls), np.nan)
+    segments, values = detector.grid.segments, detector.values[number]
+    firsts, stops = (
+        np.searchsorted(segments.end_s, calls.begin_s),
+        np.searchsorted(segments.begin_s, calls.end_s, "right"),
+    )
+    return np.array([values[first:stop].max(initial=0) for first, stop in zip(firsts, stops, strict=True)])
+
+
+def _excerpts(reference: Reference, candidates: list[tuple[Any, ...]]) -> list[Excerpt]:
+    pictures = []
+    for _, _, (begin_s, end_s, *band), caption in sorted(candidates, key=lambda candidate: candidate[:2])[:_WORST]:
+        (track,) = reference.track_at(Spans.of([(begin_s, end_s)]))
+        number, channel = reference.tracks[track]
+        labelled, start_s = reference.recordings[number], reference.extents.begin_s[track]
+        box = (begin_s - start_s, end_s - start_s, *band)
+        first_s, last_s = window_around(*box[:2])
+        with suppress(AudioError), Recording(labelled.path, time_expansion=labelled.time_expansion) as recording:
+            rate = recording.info.sample_rate
+            whole_band = AudioSettings.model_construct(sample_rate=rate, low_hz=rate / 100, high_hz=rate / 2)
+            samples = recording.excerpt(first_s, last_s)[channel - 1]
+            place = f"{caption}. {labelled.path.name} at {box[0]:.2f} s"
+            pictures.append(excerpt(samples, first_s, box, FrontEnd.design(whole_band, per_segment=False), place))
+    return pictures

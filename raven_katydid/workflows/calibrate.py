@@ -1,0 +1,99 @@
+"""`calibrate`: each class's threshold, from annotated audio or from verdicts."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pandas as pd
+
+from raven_katydid.annotations.headers import MODEL_HEADER
+from raven_katydid.annotations.verdicts import read_verdicts
+from raven_katydid.errors import KatydidError, UsageError
+from raven_katydid.evaluation.calibration import from_annotations, from_verdicts, with_choices
+from raven_katydid.evaluation.trial import try_model
+from raven_katydid.files import Paths, StrPath, absolute, as_paths, atomic_folder, is_free, require_existing
+from raven_katydid.model.card import write_card
+from raven_katydid.model.scorer import Scorer
+from raven_katydid.workflows.evaluate import annotated_audio, cautions
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    model: Path
+    classes: pd.DataFrame
+    """For each class its threshold before and now, what that gave, and the evidence or the lack of it."""
+    failures: list[str]
+
+
+def calibrate(
+    model: StrPath,
+    audio: Paths = (),
+    *,
+    verdicts: Paths = (),
+    precision: float | None = None,
+    out: StrPath | None = None,
+    label_column: str | Sequence[str] | None = None,
+    folder_labels: bool = False,
+    tables: StrPath | None = None,
+    ignore: str | Sequence[str] = (),
+) -> Calibrated:
+    """Set thresholds for the wanted `precision`, or else for the best F1, in the model or in a copy at `out`.
+
+    A class with too little evidence keeps its threshold. model.json keeps a record of the earlier ones.
+    """
+    inputs, reviewed = as_paths(audio), as_paths(verdicts)
+    if bool(inputs) == bool(reviewed):
+        raise UsageError("Give either annotated audio or --verdicts.")
+    if precision is not None and not 0 < precision <= 1:
+        raise UsageError(f"The precision must be above 0 and at most 1, not {precision}.")
+    require_existing(reviewed)
+    if out is not None and not is_free(absolute(out)):
+        raise UsageError(f"{out}: already exists. Choose another --out.")
+    scorer = Scorer(model)
+    card, failures = scorer.card, []
+    if out is None and scorer.folder != absolute(model):
+        raise UsageError(f"{model}: is another program's model, and is not changed. Name a new folder with --out.")
+
+    if reviewed:
+        said = read_verdicts(reviewed)
+        if others := set(said.detections.get(MODEL_HEADER, ())) - {scorer.name, "", None}:
+            raise KatydidError(
+                f"{reviewed[0]}: has the scores of another model ({min(others)}) than {model} ({scorer.name})."
+            )
+        choices = from_verdicts(said, [one.name for one in card.classes if not one.suppress], precision)
+    else:
+        found = annotated_audio(inputs, card, label_column, folder_labels, tables, ignore)
+        trial = try_model(scorer, found.recordings, card.grouping)
+        cautions(trial, card)
+        choices = from_annotations(trial.reference, trial.detector, precision, card.matching)
+        failures = found.failures + trial.failures
+
+    before = {one.name: one.threshold for one in card.classes}
+    history = [
+        *card.provenance.get("earlier_thresholds", []),
+        {"until": f"{datetime.now(UTC):%FT%TZ}", "thresholds": before},
+    ]
+    card = with_choices(card, choices).model_copy(
+        update={"provenance": card.provenance | {"earlier_thresholds": history}}
+    )
+    if out is None:
+        write_card(card, scorer.folder)
+    else:
+        with atomic_folder(absolute(out)) as partial:
+            shutil.copytree(scorer.folder, partial, dirs_exist_ok=True, copy_function=shutil.copyfile)
+            write_card(card, partial)
+    rows = [
+        (
+            one.name,
+            before[one.name],
+            one.shown_threshold,
+            *(getattr(choice.calibration, key, None) for key in ("precision", "recall")),
+            choice.note,
+        )
+        for one in card.classes
+        if (choice := choices.get(one.name))
+    ]
+    table = pd.DataFrame(rows, columns=["class", "before", "threshold", "precision", "recall", "evidence"])
+    return Calibrated(absolute(out or model), table.astype({"precision": float, "recall": float}), failures)

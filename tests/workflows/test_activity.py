@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import run
+
+import raven_katydid
+
+CALLING_SHARE = {20: 0.5, 21: 0.25, 22: 0.25, 3: 0.1}
+"""Of each local hour, for the chirper. The chorus runs unbroken from 23:00 to 01:00, at the wet site alone."""
+
+
+@pytest.fixture(scope="module")
+def month(tmp_path_factory):
+    """Simulated results: one site records a minute in ten, the other six times as much but with gaps."""
+    recordings, detections = [], []
+    for start in pd.date_range("2024-03-01 18:00", "2024-03-31 05:50", freq="10min", tz="America/Panama"):
+        for site, duration_s in [("dry", 60), ("=wet", 360)]:
+            if 6 <= start.hour < 18 or (site == "=wet" and 10 <= (start - pd.Timedelta(hours=12)).day < 15):
+                continue
+            name = f"{site[1:]}/{start:%j%H%M}.wav"
+            is_dead = site == "dry" and start.day == 20 and start.hour == 20
+            unheard = '["bat"]' if site == "dry" else ""
+            recordings.append(
+                (name, site, start.tz_convert("UTC").isoformat(), duration_s, "analysed", "dead" * is_dead, unheard)
+            )
+            if start.hour in CALLING_SHARE and not is_dead:
+                detections += [
+                    (name, "chirper", t, t + 10 * CALLING_SHARE[start.hour], 0.9) for t in range(0, duration_s, 10)
+                ]
+            if site == "=wet" and start.hour in (23, 0):
+                detections += [(name, "chorus", 0, duration_s, 0.6)] * 2  # on both channels
+    detections.append((recordings[1][0], "bat", 1, 2, 0.9))
+    folder = tmp_path_factory.mktemp("month")
+    columns = ["file", "site", "start", "analysed_s", "outcome", "flag", "classes_not_analysed"]
+    pd.DataFrame(recordings, columns=columns).to_csv(folder / "recordings.csv", index=False)
+    pd.DataFrame(detections, columns=["file", "label", "begin_s", "end_s", "score"]).to_csv(
+        folder / "detections.csv", index=False
+    )
+    return folder
+
+
+@pytest.fixture(scope="module")
+def result(month):
+    return raven_katydid.activity(month, out=month / "out", timezone="America/Panama", location=(9.15, -79.85))
+
+
+def test_the_nightly_pattern_is_recovered_whatever_the_effort(result):
+    chirper = result.hourly[result.hourly["class"] == "chirper"]
+    assert np.allclose(chirper.calling_s_per_hour, 3600 * chirper.hour.map(CALLING_SHARE).fillna(0))
+    assert set(chirper.hour) == {*range(18, 24), *range(6)}
+    assert chirper[(chirper.site == "dry") & (chirper.hour == 20)].night.nunique() == 29
+
+
+def test_an_unbroken_chorus_fills_its_hours_and_a_night_runs_across_midnight(result):
+    chorus = result.hourly[(result.hourly["class"] == "chorus") & (result.hourly.calling_s > 0)]
+    assert np.allclose(chorus.calling_s_per_hour, 3600) and set(chorus.groupby("night").size()) == {2}
+
+
+def test_occupancy_tells_absent_from_not_sampled_and_not_analysed(result):
+    table = pd.read_csv(result.report.with_name("occupancy.csv"), dtype=str, keep_default_na=False).set_index(
+        ["class", "site"]
+    )
+    assert table.loc["chorus", "'=wet"]["2024-03-09":"2024-03-15"].tolist() == ["1", *["NA"] * 5, "1"]
+    assert (set(table.loc["chorus", "dry"]), set(table.loc["bat", "dry"]), table.shape[1]) == ({"0"}, {"NA"}, 30)
+
+
+def test_presence_can_ask_for_more_evidence(month, tmp_path):
+    table = raven_katydid.activity(month, out=tmp_path, timezone="UTC-5", min_detections=2, min_score=0.7).occupancy
+    assert table.set_index("class").drop(columns="site").sum(axis=1).groupby("class").sum().to_dict() == {
+        "bat": 0,
+        "chirper": 55,
+        "chorus": 0,
+    }
+
+
+def test_the_page_is_offline_and_lists_what_was_not_counted(result):
+    page = result.report.read_text("utf-8")
+    assert "Not counted: dead (6)" in page and "http" not in page and page.count("data:image/png") == 4
+
+
+def test_it_will_not_guess_the_time_zone(month, tmp_path):
+    result = run("activity", month, "--out", tmp_path)
+    assert result.exit_code == 2 and "--timezone" in result.stderr
