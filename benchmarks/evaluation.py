@@ -1,4 +1,4 @@
-"""`evaluate` beside Koogu's `PrecisionRecall`, on simulated scores: 32 classes, 21 thresholds, 5,000 calls in 270 min."""
+"""`evaluate` beside Koogu's `PrecisionRecall`, on simulated scores of 32 classes with 5,000 calls in 270 min."""
 
 import json
 import os
@@ -55,14 +55,10 @@ def sweeping(work):
         whole = ours(
             "evaluate", scores, audio, "--out", fresh(work / "out"), "--grouping", "paper", "--matching", "paper"
         )
-        print(
-            f"{10 * recordings} min: reading, sweep and intervals {seconds:.2f} s; the whole command {whole.seconds:.1f} s"
-        )
+        print(f"{10 * recordings} min: read, sweep and resample {seconds:.2f} s; the command {whole.seconds:.1f} s")
         if recordings == 27:
             theirs = koogu("assess", audio, scores)["seconds"]
-            print(
-                f"  Koogu {theirs:.1f} s: {theirs / seconds:.0f} times the sweep, {theirs / whole.seconds:.1f} times the command"
-            )
+            print(f"  Koogu {theirs:.1f} s: {theirs / seconds:.1f} and {theirs / whole.seconds:.1f} times as long")
 
 
 if __name__ == "__main__":

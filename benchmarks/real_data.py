@@ -59,9 +59,7 @@ def tables(data):
         except KatydidError:
             asked += 1
     raven = sum(row["format"] == "raven" for row in expected)
-    print(
-        f"tables: {told} of {len(expected)} right when told the label column; unaided {unaided} of {raven} Raven tables, {asked} asked"
-    )
+    print(f"tables: {told} of {len(expected)} right when told; unaided {unaided} of {raven}, and {asked} asked")
 
 
 if __name__ == "__main__":
