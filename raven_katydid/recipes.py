@@ -78,6 +78,7 @@ RECIPES: dict[str, Values] = {
             "learning_rate": 0.01,
             "schedule": "steps",
             "balance": "weights",
+            "reclaim_focal": False,
         },
         "detection": {"grouping": "paper", "matching": "paper"},
     },

@@ -145,6 +145,8 @@ class TrainingSettings(Frozen):
     balance: Literal["sampling", "weights"] = "sampling"
     segments_per_epoch: int | None = Field(default=None, ge=2, le=100_000_000)
     validation_share: float = Field(default=0.1, ge=0, le=0.5)
+    reclaim_focal: bool = True
+    """Held-out focal recordings set no thresholds, so they join the second half of training."""
     seed: int = Field(default=0, ge=0, lt=2**31)
     imagenet_weights: Path | None = None
 

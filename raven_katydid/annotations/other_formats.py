@@ -9,7 +9,8 @@ from raven_katydid.annotations.frame import Table, complete
 from raven_katydid.errors import NotATableError, TableError
 
 _NAMES = ("begin_s", "end_s", "low_hz", "high_hz", "label", "line")
-_AUDACITY_START = re.compile(r"\s*-?\d+([.,]\d+)? *\t *-?\d+([.,]\d+)? *(\t|\n|$)")
+_TIME = r'"?-?\d+([.,]\d+)?([eE][-+]?\d+)?"?'
+_AUDACITY_START = re.compile(rf"\s*{_TIME} *\t *{_TIME} *(\t|\n|$)")
 
 Row = tuple[float, float, float, float, str, int]
 
@@ -25,6 +26,8 @@ def read_audacity(path: Path, text: str) -> Table:
         if not content.strip():
             continue
         cells = [*content.split("\t", 2), "", ""]
+        if content.startswith('"'):  # a spreadsheet quoted every cell
+            cells = [cell.strip().removeprefix('"').removesuffix('"').replace('""', '"') for cell in cells]
         place = f"{path}, line {line}, column"
         if cells[0].strip() == "\\":
             low, high = (_number(cells[at], f"{place} {at + 1}") for at in (1, 2))

@@ -153,7 +153,7 @@ def _files(cells: Cells, fields: dict[str, int]) -> NDArray[np.object_]:
         files = cells.text(fields["name"])
     if "folder" in fields:
         pairs = zip(cells.text(fields["folder"]), files, strict=True)
-        files = np.array([PureWindowsPath(*pair).as_posix() for pair in pairs], object)
+        files = np.array([PureWindowsPath(folder, name).as_posix() if name else "" for folder, name in pairs], object)
     if "path" in fields:
         paths = cells.text(fields["path"])
         files = np.where(paths != "", paths, files)

@@ -17,7 +17,7 @@ _FAULTS_SHOWN = 5
 def audit(folder: Path) -> None:
     """Check tables against audio, and show the class balance."""
     audited = raven_katydid.audit(folder)
-    print_table(audited.classes.astype({"low_hz": int, "high_hz": int}))
+    print_table(audited.classes)
     for kind, faults in audited.faults.items():
         click.secho(f"\n{kind} ({len(faults):,})", fg="yellow")
         for fault in faults[:_FAULTS_SHOWN]:

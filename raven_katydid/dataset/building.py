@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from raven_katydid.annotations.archive import listing
 from raven_katydid.annotations.frame import complete, concatenate, rows_by_value
@@ -53,6 +54,8 @@ class Dataset:
     """All segments at the front end's own advance, as detection would cut them."""
     training: Segments
     validation: Segments
+    reclaimed: Segments
+    """`training`, and the focal recordings that were held out."""
     additive: Segments
     """Background to add to other segments. None of it comes from validation recordings."""
     field_validation: list[LabelledRecording]
@@ -109,7 +112,8 @@ def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
     unbalanced = plain.cut(recordings, background_advance_s=front_end.advance_s)
     balanced = replace(plain, advance_by_class=advances).cut(recordings, background_advance_s=front_end.advance_s)
     dense = plain.cut(recordings, background_advance_s=settings.segments.additive_advance_s)
-    training = _side(balanced, split, front_end, validation=False)
+    is_training = _is_on_side(balanced, split, front_end, validation=False)
+    training = balanced.subset(is_training)
     if absent := [name for name, count in zip(names, training.per_class, strict=True) if not count]:
         raise KatydidError(
             listing(f"{project.folder}: classes whose every call touches an ignored or blank label", absent)
@@ -124,8 +128,9 @@ def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
         balanced,
         unbalanced,
         training,
-        _side(unbalanced, split, front_end, validation=True),
-        _additive(_side(dense, split, front_end, validation=False)),
+        unbalanced.subset(_is_on_side(unbalanced, split, front_end, validation=True)),
+        balanced.subset(is_training | (balanced.kinds == "focal")),
+        _additive(dense.subset(_is_on_side(dense, split, front_end, validation=False))),
         [one for one in found.recordings if one.kind != "focal" and str(one.path) in held_out],
         found.failures + failures,
     )
@@ -185,11 +190,11 @@ def summarise(recordings: Sequence[PreparedRecording]) -> list[ClassSummary]:
     return summaries
 
 
-def _side(segments: Segments, split: Split, front_end: FrontEnd, *, validation: bool) -> Segments:
+def _is_on_side(segments: Segments, split: Split, front_end: FrontEnd, *, validation: bool) -> NDArray[np.bool_]:
     cut_s = np.array([split.cut_s.get(n, np.inf) for n in range(len(segments.recordings))])
     cut_s[list(split.held_out)] = -np.inf
     from_cut_s = segments.first / front_end.sample_rate - cut_s[segments.recording]
-    return segments.subset(from_cut_s >= front_end.segment_s if validation else from_cut_s <= -front_end.segment_s)
+    return from_cut_s >= front_end.segment_s if validation else from_cut_s <= -front_end.segment_s
 
 
 def _additive(segments: Segments) -> Segments:

@@ -175,9 +175,19 @@ class SegmentFeeder(Feeder):
             epoch_size=training.segments_per_epoch or usual_size,
             seed=training.seed,
         )
+        self._reclaimed = dataset.reclaimed
+        has_more = training.reclaim_focal and training.epochs > 1 and len(dataset.reclaimed) > len(dataset.training)
+        self.reclaims_from = training.epochs // 2 if has_more else None
+        """The epoch, counted from 0, from which the held-out focal recordings are trained on."""
 
     def spectrogram(self, clips: Tensor) -> Tensor:
         return spectrogram_db(clips, self.front_end)
+
+    def _training_examples(self) -> Iterator[tuple[Any, ...]]:
+        if self.reclaims_from is not None and self.epoch >= self.reclaims_from:
+            self.training = self._reclaimed
+            self.odds = None if self.odds is None else sampling_odds(self.training)
+        return super()._training_examples()
 
     def preview(self) -> dict[str, dict[str, NDArray[np.float32]]]:
         """For each kind of source, a call's spectrogram as it is, and after each augmentation on its own."""

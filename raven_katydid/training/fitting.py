@@ -33,6 +33,8 @@ class Plan:
     optimizer: Any
     loss: Any
     validate_every: int = 1
+    validate_until: int | None = None
+    """The number of epochs after which the validation set is no longer unheard."""
 
 
 def seed_everything(seed: int) -> None:
@@ -99,6 +101,7 @@ def fit(network: keras.Model, feeder: Any, plan: Plan, checkpoint: Checkpoint | 
                 advance(1)
             history["loss"].append(float(np.mean(losses)))
             is_due = validation is not None and ((epoch + 1) % plan.validate_every == 0 or epoch + 1 == plan.epochs)
+            is_due &= plan.validate_until is None or epoch < plan.validate_until
             history["val_loss"].append(_mean_loss(network, validation) if is_due else None)
             if checkpoint:
                 checkpoint.save(network, history)

@@ -103,16 +103,22 @@ def train(
         learning_rate_schedule(settings),
         keras.optimizers.Adam(settings.learning_rate),
         weighted_cross_entropy(weights),
+        validate_until=feeder.reclaims_from,
     )
     log.info(
         "Training %s on %d classes: %d epochs of %s segments.",
         *(settings.network, feeder.num_classes, settings.epochs, f"{feeder.epoch_size:,}"),
     )
+    if feeder.reclaims_from:
+        log.info("After epoch %d, validation ends and the held-out focal recordings join in.", feeder.reclaims_from)
+    held_out = {
+        n for n in dataset.split.held_out if not (feeder.reclaims_from and dataset.recordings[n].kind == "focal")
+    }
     checkpoint = Checkpoint(project.checkpoint, _run_identity(project, dataset, base, extra_steps))
     history = fit(fitted, feeder, plan, checkpoint)
 
     with atomic_folder(project.model) as partial:
-        write_model(fitted, _card(project, dataset, history, base), partial)
+        write_model(fitted, _card(project, dataset, held_out, history, base), partial)
         _set_first_thresholds(partial, dataset)
         plot_losses(history, partial / "training.png")
         earlier = _set_aside(project.model)
@@ -147,7 +153,9 @@ def _run_identity(project: Project, dataset: Dataset, base: Path | None, extra_s
     return digest(encode(repr(facts)))
 
 
-def _card(project: Project, dataset: Dataset, history: dict[str, list[Any]], base: Path | None) -> ModelCard:
+def _card(
+    project: Project, dataset: Dataset, held_out: set[int], history: dict[str, list[Any]], base: Path | None
+) -> ModelCard:
     rules = project.settings.classes
     suppressed = {*rules.suppress, *([rules.reject] if rules.keep else [])}
     classes = [
@@ -165,7 +173,7 @@ def _card(project: Project, dataset: Dataset, history: dict[str, list[Any]], bas
             "name": Path(one.name).name,
             "source": one.kind,
             "audio": one.fingerprint,
-            "held_out": number in dataset.split.held_out,
+            "held_out": number in held_out,
         }
         for number, one in enumerate(dataset.recordings)
         if one.kind

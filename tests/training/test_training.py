@@ -62,6 +62,19 @@ def test_each_epoch_is_shuffled_anew_and_repeats_from_its_seed(project):
     assert np.array_equal(next(iter(batches))[0], first[0]) and not np.array_equal(first[1], second[1])
 
 
+@pytest.mark.parametrize("reclaim", [True, False])
+def test_held_out_focal_recordings_join_only_once_validation_has_ended(project, reclaim):
+    append_settings(project, f"epochs = 4\nreclaim_focal = {str(reclaim).lower()}")
+    loaded = load_project(project)
+    dataset = build_dataset(loaded, front_end_for(loaded.settings))
+    feeder, heard = SegmentFeeder(dataset, loaded.settings), []
+    batches = feeder(True, 96)
+    for _ in range(4):
+        next(iter(batches))
+        heard.append(bool(dataset.split.held_out & set(feeder.training.recording)))
+    assert heard == [False, False, reclaim, reclaim] and feeder.reclaims_from == (2 if reclaim else None)
+
+
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(project, tmp_path):
     unbroken = shutil.copytree(project, tmp_path / "unbroken")
     command = [sys.executable, "-m", "raven_katydid", "train", project, "--epochs", "12"]
