@@ -10,6 +10,7 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.networks.spectrogram import Tensor
 from raven_katydid.networks.stream import score_along
+from raven_katydid.training.onnx_tuning import tuned
 from raven_katydid.training.real_fft import without_complex_numbers
 
 OPSET = 17
@@ -27,7 +28,7 @@ def to_onnx(network: keras.Model, front_end: FrontEnd) -> bytes:
     frames = front_end.frames if front_end.per_segment else None
     signature = [tf.TensorSpec([1, frames, front_end.bins], tf.float32, name="spectrogram")]
     graph, _ = tf2onnx.convert.from_function(tf.function(scores, autograph=False), signature, opset=OPSET)
-    return graph.SerializeToString()
+    return tuned(graph).SerializeToString()
 
 
 def waveform_graph_to_onnx(scores: Callable[[Tensor], Tensor], samples: int) -> bytes:
@@ -39,4 +40,4 @@ def waveform_graph_to_onnx(scores: Callable[[Tensor], Tensor], samples: int) -> 
         folded = tf2onnx.tf_loader.tf_optimize(inputs, outputs, flat.graph.as_graph_def())
     real = tf.compat.v1.graph_util.extract_sub_graph(without_complex_numbers(folded), [outputs[0].split(":")[0]])
     graph, _ = tf2onnx.convert.from_graph_def(real, input_names=inputs, output_names=outputs, opset=OPSET)
-    return graph.SerializeToString()
+    return tuned(graph).SerializeToString()
