@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The demo needs a new folder, and an earlier one may hold your own experiments.
+DEMO ?= $(if $(wildcard demo),demo-$(shell date +%Y%m%d-%H%M%S),demo)
 
 .PHONY: demo test lint
 
 demo: .venv/installed
-	$(BIN)/raven-katydid demo demo
+	$(BIN)/raven-katydid demo $(DEMO)
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q

@@ -84,6 +84,9 @@ def headline(work):
     for network, seconds in [("stream", 600), ("quasi-densenet", 23)]:
         speed = our_speed(work, trained(work, network), recording(work, seconds))
         print(f"{network}: {speed:.1f}, which is {speed / theirs:.1f} times Koogu")
+    ours("detect", work / "koogu", recording(work, 3), "--out", fresh(work / "out"))  # converts it
+    speed = our_speed(work, work / "koogu", recording(work, 23))
+    print(f"Koogu's own model through detect: {speed:.1f}, which is {speed / theirs:.1f} times Koogu")
 
 
 def memory(work):

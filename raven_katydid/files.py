@@ -103,6 +103,13 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(partial, ignore_errors=True)
 
 
+def remove_partial_files(folder: Path) -> None:
+    """Those that a killed run left under `folder`."""
+    for path in folder.rglob(".partial-" + "[0-9a-f]" * 12 + ".*"):
+        if path.is_file():
+            path.unlink(missing_ok=True)
+
+
 def is_free(folder: Path) -> bool:
     return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
 

@@ -49,6 +49,13 @@ class Archive:
         checked = self.checked_recordings | self.unlabelled_by_design
         return [path for path in self.audio.recordings if path not in checked] if self.audio else []
 
+    def keep_only_tables_of(self, recordings: Sequence[Path]) -> None:
+        """Forget what was found about a folder's other recordings."""
+        stems = tuple(path.stem for path in recordings)
+        self.tables = [table for table in self.tables if self.recordings_of[table.path]]
+        self.failures = {path: cause for path, cause in self.failures.items() if path.name.startswith(stems)}
+        self.missing_audio, self.not_tables = {}, []
+
     def label_column_notice(self) -> str | None:
         counts = Counter(table.label_column for table in self.tables if table.label_column)
         used = ", ".join(f'"{name}" ({counted(count, "table")})' for name, count in counts.most_common())

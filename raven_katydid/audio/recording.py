@@ -1,5 +1,6 @@
 """One recording on disk, read in blocks so that its length never matters to memory."""
 
+import os
 import re
 import zlib
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ AUDIO_SUFFIXES = frozenset(
 SAMPLES_PER_READ = 1 << 18
 SAMPLE_RATES = range(100, 5_000_001)
 _FRAMES_PER_CAREFUL_READ = 1024
+_LONGEST_READ_S = 8  # a block at a low rate grows when it is resampled
 _FULL_SCALE = 0.999
 # libsndfile shortens a truncated file without complaint, and leaves only such a line in its log.
 _SHORT_DATA = re.compile(r"^\s*(?:data|SSND|Riff size|riff)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
@@ -90,7 +92,9 @@ class Recording:
 
     def _open(self) -> soundfile.SoundFile:
         size_at = self._riff.unfinished_at
-        source = self.path if size_at is None else self._open_files.enter_context(MendedWav(self.path, size_at))
+        # Only as bytes can a POSIX name be in any encoding.
+        name = self.path if os.name == "nt" else os.fsencode(self.path)
+        source = name if size_at is None else self._open_files.enter_context(MendedWav(self.path, size_at))
         return self._open_files.enter_context(soundfile.SoundFile(source))
 
     def __enter__(self) -> Self:
@@ -137,8 +141,9 @@ class Recording:
 
     def blocks(self) -> Iterator[Samples]:
         """The whole recording as [channels, samples] blocks, full scale being 1."""
+        frames = min(SAMPLES_PER_READ // self.info.channels, _LONGEST_READ_S * self.info.sample_rate)
         try:
-            yield from self._blocks_of(max(_FRAMES_PER_CAREFUL_READ, SAMPLES_PER_READ // self.info.channels))
+            yield from self._blocks_of(max(_FRAMES_PER_CAREFUL_READ, frames))
         except soundfile.LibsndfileError:
             self._truncated = self._file.frames != _UNKNOWN_FRAMES
             with suppress(soundfile.LibsndfileError):  # the read that failed took good audio with it

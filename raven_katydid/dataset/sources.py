@@ -4,9 +4,11 @@ import logging
 import os
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -84,7 +86,8 @@ def sources_from(
         if path.is_dir() and not find_recordings(path):
             raise UsageError(f"{path}: holds no audio files.")
     labelled = [path for kind, path in folders if kind != "noise" and folder_labels]
-    by_folder = [path for path in labelled if not _has_tables(path)] or labelled
+    has_tables = cache(lambda folder: bool(read_archive([folder], label_columns=[NO_LABELS]).tables))
+    by_folder = [path for path in labelled if not has_tables(path if path.is_dir() else path.parent)] or labelled
     return [
         Source(
             kind=kind,
@@ -97,22 +100,26 @@ def sources_from(
     ]
 
 
-def _has_tables(path: Path) -> bool:
-    return bool(read_archive([path if path.is_dir() else path.parent], label_columns=[NO_LABELS]).tables)
-
-
 def survey(sources: Sequence[Source], classes: ClassSettings) -> Survey:
     """Read the tables, but not yet the audio. A recording under two sources belongs to the inner one."""
     found = Survey()
     taken: set[Path] = set()
+    # Single recordings are gathered by folder, so that its tables are read once.
+    named: dict[Source, list[Path]] = defaultdict(list)
     for source in sorted(sources, key=lambda source: -len(source.path.parts)):
-        for folder in filter(None, [source.path, source.tables, *source.verdicts]):
-            if not folder.exists():
-                raise KatydidError(f"{folder}: does not exist. Was it moved, or is its drive not connected?")
-        everything = find_recordings(source.path) if source.path.is_dir() else [source.path]
-        paths = [path for path in everything if path not in taken]
+        for path in filter(None, [source.path, source.tables, *source.verdicts]):
+            if not path.exists():
+                raise KatydidError(f"{path}: does not exist. Was it moved, or is its drive not connected?")
+        is_folder = source.path.is_dir()
+        paths = [path for path in (find_recordings(source.path) if is_folder else [source.path]) if path not in taken]
         taken.update(paths)
+        if is_folder:
+            _add_source(found, source, paths, classes)
+        else:
+            named[source.model_copy(update={"path": source.path.parent})] += paths
+    for source, paths in named.items():
         _add_source(found, source, paths, classes)
+        found.archives[-1].keep_only_tables_of(paths)
     return found
 
 
@@ -130,7 +137,7 @@ def report_survey(found: Survey) -> None:
 
 
 def _add_source(found: Survey, source: Source, paths: list[Path], classes: ClassSettings) -> None:
-    root = source.path if source.path.is_dir() else source.path.parent
+    root = source.path
     folder_labels = _folder_labels(paths) if source.folder_labels else {}
     background = {
         path

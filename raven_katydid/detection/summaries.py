@@ -21,7 +21,15 @@ from raven_katydid.annotations.writing import csv_cell, render_raven
 from raven_katydid.audio.clock import Clock, time_zone
 from raven_katydid.detection.journal import JOURNAL_FOLDER, Journal
 from raven_katydid.errors import KatydidError, UsageError
-from raven_katydid.files import atomic_file, encode, file_digest, natural_order, read_text, write_text
+from raven_katydid.files import (
+    atomic_file,
+    encode,
+    file_digest,
+    natural_order,
+    read_text,
+    remove_partial_files,
+    write_text,
+)
 
 log = logging.getLogger(__name__)
 
@@ -86,6 +94,7 @@ def write_summaries(journal: Journal, plan: Plan, *, combine: bool) -> list[str]
     # One that an earlier call asked for must not go stale.
     if combine or journal.state(COMBINED_TABLE) in ("current", "outdated"):
         summaries[COMBINED_TABLE] = _combined_table(journal.records(names), plan.model)
+    remove_partial_files(journal.out)
     failures = []
     for name, pieces in summaries.items():
         try:

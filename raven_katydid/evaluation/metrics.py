@@ -9,6 +9,7 @@ import numpy as np
 from raven_katydid.annotations.frame import take
 from raven_katydid.annotations.verdicts import CONFIRMED, UNSURE, VERDICT, Verdicts
 from raven_katydid.dataset.labels import soft_labels
+from raven_katydid.evaluation.areas import auroc, average_precision, macro_f1
 from raven_katydid.evaluation.detectors import Detector, FromScores
 from raven_katydid.evaluation.matching import mostly_within
 from raven_katydid.evaluation.reference import Reference
@@ -95,8 +96,6 @@ def confusions(reference: Reference, names: Sequence[str], judged: Sequence[Judg
 
 def segment_metrics(reference: Reference, detector: FromScores) -> Figures:
     """A segment is positive from a soft label of a half, negative at zero, and left out between."""
-    from sklearn.metrics import average_precision_score, roc_auc_score
-
     segments = detector.grid.segments
     is_known = (covered_s(segments, reference.ignored) == 0) & ~reference.is_folder_labelled[
         reference.recording_at(segments)
@@ -105,9 +104,9 @@ def segment_metrics(reference: Reference, detector: FromScores) -> Figures:
     for one, values in zip(detector.classes, detector.values, strict=True):
         calls = reference.calls(one.name)
         labels = soft_labels(segments, calls, np.zeros(len(calls)), 1)[:, 0]
-        rows = is_known & ((labels == 0) | (labels >= 0.5))
-        if 0 < np.count_nonzero(truth := labels[rows] > 0) < len(truth):
-            areas = roc_auc_score(truth, values[rows]), average_precision_score(truth, values[rows])
+        positives, negatives = values[is_known & (labels >= 0.5)], values[is_known & (labels == 0)]
+        if len(positives) and len(negatives):
+            areas = auroc(positives, negatives), average_precision(positives, negatives)
             classes[one.name] = dict(zip(("auroc", "average_precision"), plain(areas), strict=True))
     means = {
         key: plain(np.mean([one[key] for one in classes.values()])) if classes else None
@@ -118,8 +117,6 @@ def segment_metrics(reference: Reference, detector: FromScores) -> Figures:
 
 def file_metrics(reference: Reference, detector: Detector) -> Figures | None:
     """Each folder-labelled recording is named by its best mean score, or else by its best detection."""
-    from sklearn.metrics import f1_score
-
     labelled = np.flatnonzero(reference.is_folder_labelled)
     if not len(labelled):
         return None
@@ -136,8 +133,7 @@ def file_metrics(reference: Reference, detector: Detector) -> Figures | None:
     )
 
     def figures(rows: np.ndarray) -> tuple[float, float]:
-        macro_f1 = f1_score(truth[rows], named[rows], labels=np.unique(truth[rows]), average="macro", zero_division=0)
-        return float(np.mean(truth[rows] == named[rows])), macro_f1
+        return float(np.mean(truth[rows] == named[rows])), macro_f1(truth[rows], named[rows])
 
     draws = np.random.default_rng(0).integers(len(truth), size=(_RESAMPLES, len(truth)))
     intervals = np.percentile([figures(rows) for rows in draws], [2.5, 97.5], axis=0).T

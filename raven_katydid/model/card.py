@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError
 from model_bundle.description import Butterworth, Description
 from raven_katydid.audio.front_end import Framing, FrontEnd
 from raven_katydid.errors import KatydidError
-from raven_katydid.files import read_text, write_text
+from raven_katydid.files import read_text, require_existing, write_text
 from raven_katydid.settings import Frozen, Probability, Rules
 
 MODEL_FORMAT = 1
@@ -79,11 +79,11 @@ class ModelCard(Frozen):
 
 
 def read_card(folder: Path) -> ModelCard:
+    require_existing([folder])
     path = folder / CARD_FILE
     if not path.is_file():
         hint = f" Did you mean {folder / 'model'}?" if (folder / "model" / CARD_FILE).is_file() else ""
-        cause = f"holds no {CARD_FILE}, so it is not a model" if folder.exists() else "does not exist"
-        raise KatydidError(f"{folder}: {cause}.{hint}")
+        raise KatydidError(f"{folder}: holds no {CARD_FILE}, so it is not a model.{hint}")
     try:
         written = json.loads(read_text(path))
         version = written.get("format_version") if isinstance(written, dict) else None

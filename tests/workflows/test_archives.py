@@ -61,7 +61,7 @@ def test_twenty_kills_leave_no_half_written_file_and_the_same_result(model, arch
             process.kill()
         assert process.returncode != 0 and outputs(tmp_path).items() <= unbroken.items()
     assert 0 < raven_katydid.detect(model, archive, out=tmp_path).analysed <= 220
-    assert outputs(tmp_path) == unbroken
+    assert outputs(tmp_path) == unbroken and not list(tmp_path.rglob(".*"))
 
 
 def test_a_full_disk_ends_with_a_message_and_loses_no_finished_work(model, archive, unbroken, tmp_path, monkeypatch):

@@ -100,6 +100,12 @@ def test_it_warns_of_recordings_that_training_heard_even_under_another_name(mode
     )
 
 
+def test_naming_one_recording_leaves_the_folders_other_tables_out(worked):
+    write(worked / "audio/broken.selections.txt", "?")
+    result = raven_katydid.evaluate(worked / "theirs/x.txt", worked / "audio/x.wav", out=worked / "out")
+    assert (result.metrics["recordings"], result.metrics["pooled"]["true"], result.failures) == (1, 2, [])
+
+
 def test_a_strangers_metrics_file_is_kept(worked):
     write(worked / "out/metrics.json", "mine")
     assert run("evaluate", worked / "theirs", worked / "audio", "--out", worked / "out").exit_code == 2
