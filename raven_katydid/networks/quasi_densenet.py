@@ -4,6 +4,7 @@ import keras
 from keras import layers, ops
 
 from raven_katydid.audio.front_end import FrontEnd
+from raven_katydid.networks.batch_norm import BatchNorm
 from raven_katydid.networks.spectrogram import Tensor
 
 _BLOCKS = 5
@@ -32,7 +33,7 @@ def head(front_end: FrontEnd) -> keras.Model:
 
 
 def _activation(x: Tensor, epsilon: float = 1e-3) -> Tensor:
-    return layers.ReLU()(layers.BatchNormalization(scale=False, epsilon=epsilon)(x))
+    return layers.ReLU()(BatchNorm(scale=False, epsilon=epsilon)(x))
 
 
 def _convolution(x: Tensor, width: int, size: int) -> Tensor:

@@ -6,6 +6,7 @@ import keras
 from keras import layers, ops
 
 from raven_katydid.audio.front_end import STREAM_STRIDE, FrontEnd
+from raven_katydid.networks.batch_norm import BatchNorm
 from raven_katydid.networks.spectrogram import Tensor
 
 _MOST_ROWS = 56
@@ -79,4 +80,4 @@ def score_along(network: keras.Model, spectrogram: Tensor, front_end: FrontEnd) 
 
 def _convolution(x: Tensor, width: int, kernel: tuple[int, int], strides: tuple[int, int] = (1, 1)) -> Tensor:
     x = layers.Conv2D(width, kernel, strides, use_bias=False)(x)
-    return layers.ReLU()(layers.BatchNormalization(momentum=0.95)(x))
+    return layers.ReLU()(BatchNorm(momentum=0.95)(x))

@@ -9,6 +9,7 @@ from raven_katydid.audio.front_end import condition, spectrogram_db
 from raven_katydid.model.scorer import Scorer
 from raven_katydid.networks import mobilenet
 from raven_katydid.networks.assembly import build_network, load_network, score_segments, with_classes
+from raven_katydid.networks.batch_norm import BatchNorm
 from raven_katydid.networks.spectrogram import Spectrogram, normalise
 from raven_katydid.networks.spectrogram import spectrogram_db as graph_spectrogram_db
 
@@ -59,6 +60,14 @@ def test_stream_hears_a_segment_to_its_edges(model, edge):
     changed = segment.copy()
     changed[edge] += 0.3 * np.sin(np.arange(240))
     assert not np.array_equal(scorer.score(changed), scorer.score(segment))
+
+
+@pytest.mark.parametrize("scale", [True, False])
+def test_fused_batch_norm_trains_as_keras_own_does(scale):
+    inputs = np.random.default_rng(0).normal(3, 2, (8, 20, 30, 4)).astype(np.float32)
+    ours, theirs = (kind(scale=scale, momentum=0.5) for kind in (BatchNorm, keras.layers.BatchNormalization))
+    for training in (True, False):
+        np.testing.assert_allclose(ours(inputs, training=training), theirs(inputs, training=training), atol=1e-3)
 
 
 def test_classes_that_stay_keep_their_scores_when_others_are_added(model):
