@@ -6,8 +6,9 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
+import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +25,8 @@ class Timed:
     seconds: float
     peak_mb: float
     """Resident memory, with that of all child processes."""
-    output: str
+    lines: list[tuple[float, str]]
+    """Its output, with the time of each line."""
 
 
 def arguments(description, parts):
@@ -37,21 +39,18 @@ def arguments(description, parts):
 
 
 def timed(*command, env=None):
-    with tempfile.TemporaryFile("w+") as output:
-        started, peak = time.perf_counter(), 0
-        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=output, env=os.environ | (env or {}))
-        while process.poll() is None:
-            try:
-                peak = max(peak, sum(one.memory_info().rss for one in [process, *process.children(recursive=True)]))
-                process.wait(0.2)
-            except (psutil.Error, subprocess.TimeoutExpired):
-                pass
-        seconds = time.perf_counter() - started
-        output.seek(0)
-        text = output.read()
-    if "Traceback" in text or "Error: " in text:
-        sys.exit(f"{command} failed:\n{text[-3000:]}")
-    return Timed(seconds, peak / 1e6, text)
+    started, peak, lines = time.perf_counter(), 0, []
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    process = psutil.Popen(list(map(str, command)), env=os.environ | (env or {}), **pipes)
+    reader = threading.Thread(target=lambda: lines.extend((time.perf_counter(), line) for line in process.stdout))
+    reader.start()
+    while reader.is_alive():
+        with suppress(psutil.Error):
+            peak = max(peak, sum(one.memory_info().rss for one in [process, *process.children(recursive=True)]))
+        reader.join(0.2)
+    if process.wait():
+        sys.exit(f"{command} failed:\n{''.join(line for _, line in lines[-30:])}")
+    return Timed(time.perf_counter() - started, peak / 1e6, lines)
 
 
 def ours(*command):
@@ -64,7 +63,9 @@ def koogu(*command, onednn=None):
     env = {"TF_USE_LEGACY_KERAS": "1", "TF_CPP_MIN_LOG_LEVEL": "3"}
     env |= {} if onednn is None else {"TF_ENABLE_ONEDNN_OPTS": str(onednn)}
     done = timed(sys.executable, Path(__file__).with_name("koogu_side.py"), *command, env=env)
-    return json.loads(done.output.rpartition("RESULT ")[2].splitlines()[0]) | {"peak_mb": done.peak_mb}
+    return json.loads(next(line for _, line in done.lines if "RESULT " in line).partition("RESULT ")[2]) | {
+        "peak_mb": done.peak_mb
+    }
 
 
 def fresh(folder):

@@ -26,28 +26,19 @@ def preparing(work):
 
 
 def training(work):
-    """Ours is the difference between a long and a short run of the command, which leaves out start-up too."""
+    """Koogu's first step and our first epoch are left out, as they include building the graph."""
     if not (work / "clips").exists():
         koogu("preprocess", focal(work), work / "clips")
     theirs = max(
         (koogu("train", work / "clips", 32, 2, onednn=onednn) for onednn in (0, 1)), key=lambda run: run["speed"]
     )
     print(f"Koogu: {theirs['speed']:.2f} segments a second, {theirs['peak_mb']:.0f} MB")
-    ours("prepare", paper_project(work))
-    for network, sizes in [("stream", (64, 6464)), ("quasi-densenet", (32, 160))]:
-        short, long = (
-            ours(
-                "train",
-                paper_project(work, f"segments_per_epoch = {size}\nvalidation_share = 0"),
-                "--network",
-                network,
-                "--epochs",
-                1,
-            )
-            for size in sizes
-        )
-        speed = (sizes[1] - sizes[0]) / (long.seconds - short.seconds)
-        print(f"{network}: {speed:.2f}, which is {speed / theirs['speed']:.1f} times Koogu, {long.peak_mb:.0f} MB")
+    for network, size in [("stream", 2560), ("quasi-densenet", 64)]:
+        settings = f"segments_per_epoch = {size}\nvalidation_share = 0"
+        run = ours("train", paper_project(work, settings), "--network", network, "--epochs", 3)
+        ends = [time for time, line in run.lines if line.startswith("Epoch")]
+        speed = 2 * size / (ends[2] - ends[0])
+        print(f"{network}: {speed:.2f}, which is {speed / theirs['speed']:.1f} times Koogu, {run.peak_mb:.0f} MB")
 
 
 if __name__ == "__main__":
