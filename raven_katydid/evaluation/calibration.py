@@ -67,7 +67,9 @@ def choose(counts: Counts, precision: float | None, evidence: int, noun: str, *,
         merit = np.where(steady & (counts.true >= FEWEST_CALLS), counts.recall, 0)
     if not merit.max() > 0:
         return Choice(None, None, "no threshold finds its calls" + ("" if precision is None else " that precisely"))
-    good = np.flatnonzero(merit >= merit.max() * (1 - _AS_GOOD))
+    # One error moves F1 by about 1 / (2 * evidence), and is no reason to leave 0.5.
+    slack = max(_AS_GOOD, 0.6 / evidence) if precision is None else _AS_GOOD
+    good = np.flatnonzero(merit >= merit.max() * (1 - slack))
     best = good[np.abs(CANDIDATES[good] - 0.5).argmin()]
     measured = Calibration(
         evidence=f"{evidence} {noun}",

@@ -56,3 +56,8 @@ def test_of_equally_good_thresholds_the_nearest_to_a_half_is_taken_and_thin_evid
     perfect = counts(*[np.full(len(CANDIDATES), 9.0)] * 3, calls=9)
     assert choose(perfect, None, 9, "calls").threshold == 0.5
     assert choose(perfect, 0.9, 9, "calls").note == "too thin: 9 calls, and 10 are needed"
+
+
+def test_a_single_false_detection_does_not_drive_the_threshold_to_an_extreme():
+    true = np.full(len(CANDIDATES), 5.0)
+    assert choose(counts(true, true + (CANDIDATES < 0.97), true, 5), None, 5, "calls").threshold == 0.5
