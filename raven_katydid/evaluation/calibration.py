@@ -26,9 +26,16 @@ class Choice:
 
 
 def from_annotations(
-    reference: Reference, detector: Detector, precision: float | None, matching: str
+    reference: Reference,
+    detector: Detector,
+    precision: float | None,
+    matching: str,
+    *,
+    limits: tuple[float, float] = (0, 1),
 ) -> dict[str, Choice]:
-    counts = sweep(reference, detector, np.tile(CANDIDATES, (len(detector.classes), 1)), matching).summed(0)
+    # Beyond a limit all candidates score as the limit does, and so lose to it, as it is nearer 0.5.
+    thresholds = np.tile(CANDIDATES.clip(*limits), (len(detector.classes), 1))
+    counts = sweep(reference, detector, thresholds, matching).summed(0)
     return {
         one.name: choose(counts[number], precision, int(counts.calls[number, 0]), "annotated calls")
         for number, one in enumerate(detector.classes)

@@ -37,6 +37,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_FIRST_THRESHOLDS = (0.3, 0.7)
+"""A class's held-out calls often come from one recording, which cannot justify an extreme threshold."""
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -133,7 +136,8 @@ def _set_first_thresholds(model: Path, dataset: Dataset) -> None:
     if dataset.field_validation and not all(one.suppress for one in card.classes):
         with suppress(KatydidError):  # the audio's drive was removed during training
             trial = try_model(scorer, dataset.field_validation, card.grouping)
-            card = with_choices(card, from_annotations(trial.reference, trial.detector, None, card.matching))
+            choices = from_annotations(trial.reference, trial.detector, None, card.matching, limits=_FIRST_THRESHOLDS)
+            card = with_choices(card, choices)
             write_card(card, model)
     if uncalibrated := [one.name for one in card.classes if not (one.calibration or one.suppress)]:
         log.info(listing("Uncalibrated at 0.5, for want of held-out field calls", uncalibrated, most=5))
