@@ -30,9 +30,16 @@ class JetPicture(layers.Layer):
 
     def call(self, spectrogram: Tensor) -> Tensor:
         lowest, highest = (extreme(spectrogram, axis=(1, 2), keepdims=True) for extreme in (ops.min, ops.max))
-        level = ops.expand_dims((spectrogram - lowest) / ops.maximum(highest - lowest, 1e-3), -1)
-        level = ops.image.resize(ops.flip(level, 1), (_SIDE, _SIDE))
-        return ops.clip(1.5 - ops.abs(4 * level - np.array([3, 2, 1], np.float32)), 0, 1)
+        level = (spectrogram - lowest) / ops.maximum(highest - lowest, 1e-3)
+        by_time = ops.matmul(level, _resizing(level.shape[2]))
+        picture = ops.swapaxes(ops.matmul(ops.swapaxes(by_time, 1, 2), _resizing(level.shape[1])[:, ::-1]), 1, 2)
+        return ops.clip(1.5 - ops.abs(4 * ops.expand_dims(picture, -1) - np.array([3, 2, 1], np.float32)), 0, 1)
+
+
+def _resizing(size: int) -> np.ndarray:
+    """Linear interpolation as a [size, 224] matrix. Converted to ONNX, a resize operation comes out a pixel short."""
+    positions = ((np.arange(_SIDE) + 0.5) * size / _SIDE - 0.5).clip(0, size - 1)
+    return np.maximum(0, 1 - np.abs(np.arange(size)[:, np.newaxis] - positions)).astype(np.float32)
 
 
 def trunk(front_end: FrontEnd) -> keras.Model:
