@@ -50,6 +50,7 @@ def export_all(folder):
                 kgu.extractall(folder / f"{network}-pamguard")
             segments, scorer = probe_segments(76_800), Scorer(model)
             scores = np.concatenate([scorer.score(segment) for segment in segments])
+        assert np.ptp(scores, axis=0).max() > 100 * TOLERANCE, "scores that never change would prove nothing"
         for host in ("raven", "pamguard"):
             np.savez(folder / f"{network}-{host}.npz", segments=segments, scores=scores)
 

@@ -96,6 +96,9 @@ def untrained_model(folder, network, front_end, class_count=4):
     for layer in model._flatten_layers():
         if isinstance(layer, keras.layers.BatchNormalization):
             layer.momentum = 0.0
+            if network == "mobilenet":  # fifty random layers are chaotic, unless they keep to ReLU6's straight part
+                layer.beta.assign(layer.beta + 1)
+                layer.gamma.assign(layer.gamma / 2)
     model(Spectrogram(front_end)(probe_segments(front_end.segment)), training=True)
     classes = [ModelClass(name=f"c{n}", low_hz=8000, high_hz=12_000, duration_s=0.3) for n in range(class_count)]
     write_model(model, ModelCard(network=network, front_end=front_end, classes=classes), folder)

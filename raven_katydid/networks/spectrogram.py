@@ -11,6 +11,7 @@ from raven_katydid.audio.front_end import DB_PER_NEPER, QUIETEST_PEAK, FrontEnd
 Tensor = Any
 
 _BLOCK = 32
+_LARGEST_MATRIX = 4096
 
 
 def highpass(segments: Tensor, front_end: FrontEnd) -> Tensor:
@@ -42,11 +43,18 @@ def normalise(samples: Tensor) -> Tensor:
     return centred * (1 / ops.maximum(ops.max(ops.abs(centred), axis=-1, keepdims=True), QUIETEST_PEAK))
 
 
-def spectrogram_db(samples: Tensor, front_end: FrontEnd) -> Tensor:
-    """From [..., samples] to [..., bins, frames]."""
+def spectrogram_db(samples: Tensor, front_end: FrontEnd, *, by_matrix: bool = False) -> Tensor:
+    """From [..., samples] to [..., bins, frames].
+
+    `by_matrix` is for bundles: the FFT of TensorFlow 2.7 is imprecise at lengths that are not powers of two.
+    """
     frames = ops.extract_sequences(samples, front_end.window, front_end.hop)
     band = slice(front_end.first_bin, front_end.first_bin + front_end.bins)
-    real, imaginary = (part[..., band] for part in ops.rfft(frames * front_end.taper))
+    if by_matrix and front_end.window <= _LARGEST_MATRIX:
+        basis = np.fft.rfft(np.diag(front_end.taper.astype(float)))[:, band]
+        real, imaginary = (ops.matmul(frames, part.astype(np.float32)) for part in (basis.real, basis.imag))
+    else:
+        real, imaginary = (part[..., band] for part in ops.rfft(frames * front_end.taper))
     power = ops.square(real) + ops.square(imaginary)
     return ops.swapaxes(DB_PER_NEPER * ops.log(power + front_end.floor), -1, -2)
 
@@ -61,4 +69,4 @@ class Spectrogram(keras.layers.Layer):
     def call(self, segments: Tensor) -> Tensor:
         if self.front_end.per_segment:
             segments = normalise(highpass(segments, self.front_end))
-        return spectrogram_db(segments, self.front_end)
+        return spectrogram_db(segments, self.front_end, by_matrix=True)
