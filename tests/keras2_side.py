@@ -49,7 +49,8 @@ def trained_model(folder):
     spec_settings = {"win_len": 0.008, "win_overlap_prc": 0.5, "bandwidth_clip": [1500, 7500]}
     audio = folder / "audio"
     for number in range(6):
-        calls = [(1 + 2.1 * n, 1.3 + 2.1 * n, "ab"[number % 2]) for n in range(4)]
+        # Off the segments' grid: no graph can know of a tone that starts just past its last sample.
+        calls = [(1.05 + 2.1 * n, 1.35 + 2.1 * n, "ab"[number % 2]) for n in range(4)]
         hum = 0.05 * np.sin(2 * np.pi * 310 * np.arange(160_000) / 16_000)
         write_audio(audio / f"{number}.wav", hum + tones(10, calls, pitch_hz=3000 + 2000 * (number % 2), seed=number))
         write_table(audio / f"{number}.txt", [*calls, (8.5, 10, "background")])

@@ -94,10 +94,10 @@ def fit(network: keras.Model, feeder: Any, plan: Plan, checkpoint: Checkpoint | 
             for step, (inputs, labels) in enumerate(training):
                 plan.optimizer.learning_rate = plan.learning_rate(epoch + min(step / steps, 0.999))
                 losses.append(float(network.train_on_batch(inputs, labels)))
-                if not math.isfinite(losses[-1]):
-                    raise KatydidError(
-                        f"The loss became NaN in epoch {epoch + 1}: {_cause_of_nan(inputs, labels, plan)}"
-                    )
+                # A fused ReLU turns NaN into 0, so the loss alone can look well while the weights are ruined.
+                watched = [inputs, *network.weights] if step + 1 == steps else [inputs]
+                if not math.isfinite(losses[-1] + sum(float(ops.sum(values)) for values in watched)):
+                    raise KatydidError(f"Training met NaN in epoch {epoch + 1}: {_cause_of_nan(inputs, labels, plan)}")
                 advance(1)
             history["loss"].append(float(np.mean(losses)))
             is_due = validation is not None and ((epoch + 1) % plan.validate_every == 0 or epoch + 1 == plan.epochs)
