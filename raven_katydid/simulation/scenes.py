@@ -49,6 +49,7 @@ def forest(
     random: np.random.Generator,
     *,
     sample_rate: int = SAMPLE_RATE,
+    loudness_db: tuple[float, float] = (-38, -18),
 ) -> Scene:
     """Calls of all the species and of bats, near and far and often overlapping, over wind and a chorus."""
     placed = []
@@ -60,7 +61,7 @@ def forest(
         end_s = time_s + len(call.samples) / sample_rate
         if end_s + 0.1 < duration_s and time_s > silent_from_s.get(singer.name, -9) + 2:
             silent_from_s[singer.name] = end_s
-            loudness = 10 ** (random.uniform(-38, -18) / 20)
+            loudness = 10 ** (random.uniform(*loudness_db) / 20)
             placed.append((time_s, call, loudness * _echoed(call.samples, sample_rate, random)))
     return _scene(_ambience(round(duration_s * sample_rate), sample_rate, random), placed, sample_rate)
 
