@@ -40,16 +40,21 @@ def export_all(folder):
 
     import raven_katydid
     from model_bundle.verifying import probe_segments
+    from raven_katydid.audio.front_end import FrontEnd
     from raven_katydid.model.scorer import Scorer
+    from raven_katydid.settings import AudioSettings
 
-    for network in ("stream", "quasi-densenet", "mobilenet"):
+    for network in ("stream", "quasi-densenet", "mobilenet", "crnn"):
         with tempfile.TemporaryDirectory() as scratch:
-            model = untrained_model(Path(scratch, "model"), network, front_end(per_segment=network != "stream"))
+            made = front_end(per_segment=network != "stream")
+            if network == "crnn":
+                made = FrontEnd.for_frames(AudioSettings(sample_rate=44_100, low_hz=0, high_hz=22_050))
+            model = untrained_model(Path(scratch, "model"), network, made)
             raven_katydid.export(model, to="raven", out=folder / f"{network}-raven")
             with zipfile.ZipFile(raven_katydid.export(model, to="pamguard", out=Path(scratch, "a.kgu")).bundle) as kgu:
                 kgu.extractall(folder / f"{network}-pamguard")
-            segments, scorer = probe_segments(76_800), Scorer(model)
-            scores = np.concatenate([scorer.score(segment) for segment in segments])
+            segments, scorer = probe_segments(made.segment), Scorer(model)
+            scores = np.stack([scorer.score(segment).max(axis=0) for segment in segments])
         assert np.ptp(scores, axis=0).max() > 100 * TOLERANCE, "scores that never change would prove nothing"
         for host in ("raven", "pamguard"):
             np.savez(folder / f"{network}-{host}.npz", segments=segments, scores=scores)

@@ -12,7 +12,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import psutil
+import soundfile
+import soxr
 
 from raven_katydid.simulation.study import simulate_study
 
@@ -29,13 +32,15 @@ class Timed:
     """Its output, with the time of each line."""
 
 
-def arguments(description, parts):
+def arguments(description, parts, *, needs_data=False):
     parser = argparse.ArgumentParser(description=description)
+    if needs_data:
+        parser.add_argument("data", type=Path, help="the public data that docs/benchmarks.md lists")
     parser.add_argument("work", type=Path, help="a folder for inputs and models, which later runs reuse")
     parser.add_argument("--only", choices=parts, action="append")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
-    return options.work.absolute(), options.only or parts
+    return options.work.absolute(), options.only or parts, *([options.data.absolute()] if needs_data else [])
 
 
 def timed(*command, env=None):
@@ -71,6 +76,20 @@ def koogu(*command, onednn=None):
 def fresh(folder):
     shutil.rmtree(folder, ignore_errors=True)
     return folder
+
+
+def rms(samples):
+    return float(np.sqrt(np.mean(np.square(samples))))
+
+
+def mixed(path, noise_path, out, random, *, rms_db):
+    """A recording plus a random stretch of noise, at the level that `rms_db` gives for the recording's own."""
+    (samples, rate), (noise, noise_rate) = (soundfile.read(one, always_2d=True) for one in (path, noise_path))
+    noise = soxr.resample(noise.mean(axis=1), noise_rate, rate)
+    noise = np.resize(np.roll(noise, random.integers(len(noise))), len(samples))
+    gain = 10 ** (rms_db(20 * np.log10(rms(samples))) / 20) / rms(noise)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(out, samples.mean(axis=1) + gain * noise, rate, "FLOAT")
 
 
 def project(folder, sources, recipe="default", training=""):

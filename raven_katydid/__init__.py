@@ -18,16 +18,18 @@ if TYPE_CHECKING:
     from raven_katydid.workflows.demo import demo as demo
     from raven_katydid.workflows.detect import detect as detect
     from raven_katydid.workflows.evaluate import evaluate as evaluate
+    from raven_katydid.workflows.experiment import experiment as experiment
     from raven_katydid.workflows.export import export as export
     from raven_katydid.workflows.init import init as init
     from raven_katydid.workflows.merge import merge as merge
     from raven_katydid.workflows.prepare import prepare as prepare
     from raven_katydid.workflows.review import review as review
+    from raven_katydid.workflows.sample import sample as sample
     from raven_katydid.workflows.train import train as train
     from raven_katydid.workflows.verify import verify as verify
 
 _COMMANDS = ["activity", "audit", "calibrate", "convert", "demo", "detect", "evaluate", "export", "init", "merge"]
-_COMMANDS += ["prepare", "review", "train", "verify"]
+_COMMANDS += ["experiment", "prepare", "review", "sample", "train", "verify"]
 _HOMES = {name: f"workflows.{name}" for name in _COMMANDS}
 _HOMES |= {"read_annotations": "annotations", "write_annotations": "annotations"}
 

@@ -13,7 +13,8 @@ from pydantic import BaseModel, ValidationError
 from raven_katydid.errors import KatydidError, UsageError
 from raven_katydid.files import StrPath, absolute, read_text
 from raven_katydid.recipes import RECIPES, overlaid
-from raven_katydid.settings import PROJECT_FORMAT, Settings, TrainingSettings
+from raven_katydid.scenarios import changed_by
+from raven_katydid.settings import PROJECT_FORMAT, Scenario, Settings, TrainingSettings
 
 PROJECT_FILE = "project.toml"
 
@@ -23,6 +24,12 @@ class Project:
     folder: Path
     settings: Settings
     """With every path made absolute."""
+    written: Mapping[str, Any]
+    """project.toml as it stands, without the recipe's values."""
+    products: Path
+    """Gets the model. Only in an experiment is this not the project's own folder."""
+    left_out: frozenset[Path] = frozenset()
+    """Recordings that are kept for testing."""
 
     @property
     def prepared(self) -> Path:
@@ -34,11 +41,11 @@ class Project:
 
     @property
     def model(self) -> Path:
-        return self.folder / "model"
+        return self.products / "model"
 
     @property
     def checkpoint(self) -> Path:
-        return self.folder / "checkpoint.npz"
+        return self.products / "checkpoint.npz"
 
 
 def load_project(folder: StrPath, **training: object) -> Project:
@@ -54,14 +61,22 @@ def load_project(folder: StrPath, **training: object) -> Project:
         raise KatydidError(f"{path}: {error}.{hint}") from error
     if isinstance(version := written.get("format"), int) and version > PROJECT_FORMAT:
         raise KatydidError(f"{path}: was written by a newer raven-katydid (format {version}). Please upgrade.")
-    settings = settings_from(written, place=str(path))
+    return Project(folder, _anchored(_with(settings_from(written, place=str(path)), training), folder), written, folder)
 
+
+def scenario_project(project: Project, scenario: Scenario, seed: int, products: Path, **training: object) -> Project:
+    written = changed_by(scenario, dict(project.written), seed)
+    settings = settings_from(written, place=f'{project.folder / PROJECT_FILE}, scenario "{scenario.name}"')
+    return Project(project.folder, _anchored(_with(settings, training), project.folder), written, products)
+
+
+def _with(settings: Settings, training: Mapping[str, object]) -> Settings:
     changes = {key: value for key, value in training.items() if value is not None}
     try:
         chosen = TrainingSettings.model_validate(settings.training.model_dump() | changes)
     except ValidationError as error:
         raise UsageError("\n".join(_explain(fault, TrainingSettings) for fault in error.errors())) from error
-    return Project(folder, _anchored(settings.model_copy(update={"training": chosen}), folder))
+    return settings.model_copy(update={"training": chosen})
 
 
 def settings_from(written: Mapping[str, Any], *, place: str) -> Settings:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from raven_katydid.settings import CHAINS, PRESENT
+
 Values = dict[str, Any]
 
 
@@ -54,6 +56,18 @@ _DEFAULT_FIELD = overlaid(
     },
 )
 
+_PRESENCE_CHAIN = overlaid(
+    _DEFAULT_FIELD,
+    {
+        "speed": {"probability": 0.4},
+        "ramp": {"probability": 0},
+        "infusion": {"probability": 0.6, "db": (-18, 18)},
+        "noise": {"probability": 0},
+        "hiss": {"probability": 0.1},
+        "distance": {"probability": 0},
+    },
+)
+
 RECIPES: dict[str, Values] = {
     "default": {
         "augmentation": {
@@ -81,5 +95,15 @@ RECIPES: dict[str, Values] = {
             "reclaim_focal": False,
         },
         "detection": {"grouping": "paper", "matching": "paper"},
+    },
+    "presence": {
+        "audio": {"sample_rate": 44_100, "low_hz": 0, "high_hz": 22_050, "window_s": 0.0125, "mono": True},
+        "classes": {"merge_into": PRESENT},
+        "segments": {"advances_s": (1.0,), "centralized_sources": (), "additive_advance_s": 1.0},
+        "augmentation": {
+            **dict.fromkeys(CHAINS, _PRESENCE_CHAIN),
+            "overlay": {"probability": 0, "db": (-15, 0)},
+        },
+        "training": {"network": "crnn", "clip_s": 10, "batch_size": 16, "learning_rate": 0.002},
     },
 }

@@ -2,17 +2,21 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 SourceKind = Literal["focal", "field", "playback", "noise"]
-NetworkName = Literal["stream", "quasi-densenet", "mobilenet"]
+NetworkName = Literal["stream", "quasi-densenet", "mobilenet", "crnn"]
+RecipeName = Literal["default", "paper", "presence"]
 Rules = Literal["default", "paper"]
-AugmentationName = Literal["playback", "echo", "ramp", "infusion", "noise", "floor", "distance"]
+AugmentationName = Literal["speed", "playback", "echo", "ramp", "infusion", "noise", "hiss", "floor", "distance"]
 
-BACKGROUND = "background"
+BACKGROUND, PRESENT = "background", "present"
+CHAINS = ("focal", "field", "playback")
 PROJECT_FORMAT = 1
+FOLDER_NAME = r"[\w+-]([\w +-]*[\w+-])?"
+"""Of a test set or a scenario, each of which gets a folder."""
 
 
 def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
@@ -38,6 +42,8 @@ class Source(Frozen):
     tables: Path | None = None
     label_columns: tuple[str, ...] = ()
     folder_labels: bool = False
+    labels: tuple[Path, ...] = ()
+    """CSVs of file and label. If they name any recording of this source, its tables are not read."""
     fully_annotated: bool = False
     verdicts: tuple[Path, ...] = ()
     """Reviewed tables of detections in these recordings."""
@@ -61,6 +67,7 @@ class AudioSettings(Frozen):
     segment_s: float = Field(default=0.8, ge=0.05, le=60)
     advance_s: Advance = 0.2
     window_s: float = Field(default=0.005, ge=0.0005, le=1)
+    mono: bool = False
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -77,6 +84,8 @@ class ClassSettings(Frozen):
     keep: tuple[str, ...] = ()
     """If given, every other label becomes the reject class."""
     reject: str = "other"
+    merge_into: str | None = Field(default=None, min_length=1)
+    """The one class of a presence detector. Labels that `keep` leaves out are then background."""
     suppress: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
 
@@ -108,21 +117,25 @@ class NoiseSettings(AugmentationSettings):
     unless_infused: bool = False
 
 
+class SpeedSettings(Frozen):
+    probability: Probability = 0
+    factors: tuple[Annotated[float, Field(ge=0.5, le=2)], ...] = Field(default=(0.9, 1.1), min_length=1)
+
+
+class HissSettings(Frozen):
+    probability: Probability = 0
+    deviations: tuple[Annotated[float, Field(ge=0, le=1)], ...] = Field(default=(0.005, 0.1), min_length=1)
+
+
 class ChainSettings(Frozen):
-    order: tuple[AugmentationName, ...] = (
-        "playback",
-        "echo",
-        "ramp",
-        "infusion",
-        "noise",
-        "floor",
-        "distance",
-    )
+    order: tuple[AugmentationName, ...] = get_args(AugmentationName)
+    speed: SpeedSettings = SpeedSettings()
     playback: AugmentationSettings
     echo: EchoSettings
     ramp: AugmentationSettings
     infusion: InfusionSettings
     noise: NoiseSettings
+    hiss: HissSettings = HissSettings()
     floor: AugmentationSettings
     distance: AugmentationSettings
 
@@ -144,6 +157,8 @@ class TrainingSettings(Frozen):
     schedule: Literal["cosine", "steps"] = "cosine"
     balance: Literal["sampling", "weights"] = "sampling"
     segments_per_epoch: int | None = Field(default=None, ge=2, le=100_000_000)
+    clip_s: float | None = Field(default=None, ge=0.05, le=60)
+    """Learn from clips this long, each by its best score, so that labels need not say when a call is."""
     validation_share: float = Field(default=0.1, ge=0, le=0.5)
     reclaim_focal: bool = True
     """Held-out focal recordings set no thresholds, so they join the second half of training."""
@@ -156,9 +171,34 @@ class DetectionSettings(Frozen):
     matching: Rules = "default"
 
 
+class Scenario(Frozen):
+    """One way of training. Its tables are laid over the project's own."""
+
+    name: str = Field(pattern=f"^{FOLDER_NAME}$")
+    augment: bool = True
+    leave_out: tuple[SourceKind, ...] = ()
+    recipe: RecipeName | None = None
+    audio: dict[str, Any] = {}
+    segments: dict[str, Any] = {}
+    augmentation: dict[str, Any] = {}
+    training: dict[str, Any] = {}
+    detection: dict[str, Any] = {}
+
+
+class ExperimentSettings(Frozen):
+    seeds: int = Field(default=5, ge=1, le=1000)
+    scenario: tuple[Scenario, ...] = ()
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        if len({one.name.casefold() for one in self.scenario}) < len(self.scenario):
+            raise ValueError("each scenario needs a name of its own")
+        return self
+
+
 class Settings(Frozen):
     format: int = PROJECT_FORMAT
-    recipe: Rules = "default"
+    recipe: RecipeName = "default"
     source: tuple[Source, ...] = Field(min_length=1)
     audio: AudioSettings
     classes: ClassSettings = ClassSettings()
@@ -166,3 +206,4 @@ class Settings(Frozen):
     augmentation: Augmentations
     training: TrainingSettings = TrainingSettings()
     detection: DetectionSettings = DetectionSettings()
+    experiment: ExperimentSettings = Field(default=ExperimentSettings(), exclude=True)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from raven_katydid.annotations.frame import Columns, Table, complete, concatenate, rows_by_value, to_frame
+from raven_katydid.annotations.headers import RUN_SUMMARIES
 from raven_katydid.annotations.pairing import AudioIndex, recording_name
 from raven_katydid.annotations.reading import TABLE_SUFFIXES, read_table
 from raven_katydid.audio.recording import find_recordings
@@ -141,6 +142,11 @@ def tables_in(sources: Iterable[Path], leaving_out: Path | None = None) -> dict[
         else:
             is_named[source] = True
     return is_named
+
+
+def detection_tables_in(sources: Iterable[Path]) -> list[Path]:
+    """A run's summaries repeat its tables, so they count only when they are named."""
+    return [path for path, is_named in tables_in(sources).items() if is_named or path.name not in RUN_SUMMARIES]
 
 
 def _paired(table: Table, archive: Archive, all_tables: Container[Path]) -> Table:

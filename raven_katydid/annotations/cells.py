@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -74,8 +75,8 @@ def parse_number(text: str, decimal: str) -> float:
     return float(text.replace(decimal, "."))
 
 
-def split_cells(path: Path, text: str) -> Cells | None:
-    """None if no line near the top is a header that gives times."""
+def split_cells(path: Path, text: str, *, is_header: Callable[[Sequence[str]], bool] = gives_times) -> Cells | None:
+    """None if no line near the top is a header."""
     start = 0
     for line_number in range(1, _MAX_TITLE_LINES + 1):
         end = text.find("\n", start)
@@ -86,7 +87,7 @@ def split_cells(path: Path, text: str) -> Cells | None:
         for is_wrapped in (False, True):
             for separator in SEPARATORS:
                 headers = [cell.strip() for cell in _split(_unwrap(line) if is_wrapped else line, separator)]
-                if gives_times(headers):
+                if is_header(headers):
                     body = text[body_start:]
                     if is_wrapped:
                         body = "\n".join(map(_unwrap, body.split("\n")))

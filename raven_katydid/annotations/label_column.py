@@ -24,11 +24,11 @@ _MEASUREMENT = re.compile(
     r"(\(|\.\.)(s|ms|k?hz|db|u|bits|samples|frames|bins|deg|m|%)\b"
     r"|\b(freq|frequency|time|date|hour|dur|duration|power|energy|entropy|amp|bw|snr|leq|sel|pfc|occupancy|length"
     r"|samples?|score|confidence|probability|files?|filename|filepath|path|folder|indir|outdir|channel|selec|fmin"
-    r"|fmax|fmean|offset|overlap|sensitivity|lat|lon|week|model)\b"
+    r"|fmax|fmean|offset|overlap|sensitivity|lat|lon|week|model|recorder)\b"
 )
 _REMARK = re.compile(
     r"\b(notes?|comments?|remarks?|quality|certainty|sure|observer|annotator|analyst|reviewer|initials|site"
-    r"|location|station|recorder|distance|verdict|checked|verified|detector|individual|weather|column)\b"
+    r"|location|station|distance|verdict|checked|verified|detector|individual|weather|column)\b"
 )
 
 

@@ -15,7 +15,7 @@ TABLE_SUFFIXES = frozenset({".txt", ".csv", ".tsv", ".svl"})
 MAX_TABLE_BYTES = 512 << 20
 
 
-def read_table(path: Path, label_columns: Sequence[str] = ()) -> Table:
+def read_table_text(path: Path) -> str:
     try:
         if (size := path.stat().st_size) > MAX_TABLE_BYTES:
             raise TableError(f"{path}: is {size >> 20} MB, and the limit for a table is 512 MB. Split it.")
@@ -29,6 +29,11 @@ def read_table(path: Path, label_columns: Sequence[str] = ()) -> Table:
 
     if "\0" in text:
         raise _unrecognised(path, text)(f"{path}: holds binary data. Is it damaged, or a workbook? Save it as text.")
+    return text
+
+
+def read_table(path: Path, label_columns: Sequence[str] = ()) -> Table:
+    text = read_table_text(path)
     if re.match(r"\s*<(\?xml|sv|!DOCTYPE)", text):
         return read_sonic_visualiser(path, text)
     if is_audacity(text):

@@ -55,6 +55,12 @@ class Clock:
         return None
 
 
+def name_prefix(stem: str) -> str:
+    """What a recorder was told to put before the date."""
+    found = _USUAL_NAME.search(stem)
+    return re.sub(r"_+[01](\+1)?__$", "", stem[: found.start()]).strip(" _-$") if found else ""
+
+
 def _from_name(stem: str) -> datetime | None:
     if _OLD_AUDIOMOTH_NAME.fullmatch(stem) and not stem.isdigit():
         return datetime.fromtimestamp(int(stem, 16), UTC)

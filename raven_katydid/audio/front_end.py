@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from pydantic import PositiveInt
 
 from raven_katydid.audio.filters import convolve_valid, highpass_taps
@@ -24,6 +25,7 @@ QUIETEST_PEAK = 1e-12
 STREAM_STRIDE = 16
 """The product of `stream`'s time strides. An advance is a multiple of this many hops."""
 
+_FRAME_S = 2048 / 44_100
 _SAMPLES_PER_FFT_CALL = 1 << 16  # stays in the processor's cache
 
 
@@ -33,6 +35,17 @@ class Framing(Frozen):
     sample_rate: PositiveInt
     segment: PositiveInt
     advance: PositiveInt
+    mono: bool = False
+    """Channels are mixed into one before anything else."""
+
+    @property
+    def scored(self) -> "Framing":
+        """The stretches that each get a score."""
+        return self
+
+    def firsts(self, count: int) -> NDArray[np.int64]:
+        """The first sample of each of `count` scored stretches in a row."""
+        return self.advance * np.arange(count)
 
     @property
     def segment_s(self) -> float:
@@ -52,6 +65,16 @@ class FrontEnd(Framing):
     per_segment: bool
     """Each segment is filtered and scaled on its own, as in the paper, so segments can share no work."""
     highpass_hz: float | None
+    per_frame: bool = False
+    """Every frame gets a score, and a segment's own is the best of them."""
+
+    @classmethod
+    def for_frames(cls, audio: AudioSettings) -> Self:
+        """The presence paper's frames, of 2,048 samples at 44.1 kHz, in mono segments that do not overlap."""
+        step_s = STREAM_STRIDE * _FRAME_S / 2
+        segment_s = step_s * math.ceil(audio.segment_s / step_s)
+        changes = {"window_s": _FRAME_S, "segment_s": segment_s, "advance_s": segment_s, "mono": True}
+        return cls.design(audio.model_copy(update=changes), per_segment=True).model_copy(update={"per_frame": True})
 
     @classmethod
     def design(cls, audio: AudioSettings, *, per_segment: bool) -> Self:
@@ -71,6 +94,7 @@ class FrontEnd(Framing):
             sample_rate=audio.sample_rate,
             segment=segment,
             advance=advance,
+            mono=audio.mono,
             window=2 * hop,
             hop=hop,
             first_bin=first_bin,
@@ -79,6 +103,14 @@ class FrontEnd(Framing):
             per_segment=per_segment,
             highpass_hz=cutoff_hz if per_segment and filter_fits else None,
         )
+
+    @property
+    def scored(self) -> Framing:
+        return Framing(sample_rate=self.sample_rate, segment=self.window, advance=self.hop) if self.per_frame else self
+
+    def firsts(self, count: int) -> NDArray[np.int64]:
+        segments, frames = np.divmod(np.arange(count), self.frames if self.per_frame else 1)
+        return self.advance * segments + self.hop * frames
 
     @property
     def bin_hz(self) -> float:

@@ -10,7 +10,8 @@ from datetime import datetime, timedelta, timezone
 
 _AUDIOMOTH_TIME = re.compile(r"Recorded at (\d\d:\d\d:\d\d \d\d/\d\d/\d{4}) \(UTC(?:([-+])(\d+)(?::(\d\d))?)?\)")
 _AUDIOMOTH_TEMPERATURE = re.compile(r"temperature was (-?\d+(?:\.\d+)?) ?C")
-_WAMD_FIELDS = {0x05: "Timestamp", 0x15: "Temperature Int", 0x16: "Temperature Ext"}
+_AUDIOMOTH_SERIAL = re.compile(r"by AudioMoth ([0-9A-F]{16})")
+_WAMD_FIELDS = {0x02: "Serial", 0x05: "Timestamp", 0x15: "Temperature Int", 0x16: "Temperature Ext"}
 _WAMD_TIME_EXPANSION = 0x0F
 MAX_TIME_EXPANSION = 100
 
@@ -22,6 +23,7 @@ class Metadata:
     temperature_c: float | None = None
     site: str | None = None
     time_expansion: int = 1
+    serial: str | None = None
 
 
 def parse_metadata(chunks: Mapping[bytes, bytes], comment: str, sample_rate: int) -> Metadata:
@@ -35,7 +37,7 @@ def parse_metadata(chunks: Mapping[bytes, bytes], comment: str, sample_rate: int
     if _number(fields.get("Samplerate")) == sample_rate or not 1 <= expansion <= MAX_TIME_EXPANSION:
         expansion = 1
     temperature = _number(fields.get("Temperature Ext") or fields.get("Temperature Int"))
-    return Metadata(start, temperature, fields.get("Site Name") or None, round(expansion))
+    return Metadata(start, temperature, fields.get("Site Name") or None, round(expansion), fields.get("Serial") or None)
 
 
 def _number(text: str | None) -> float | None:
@@ -72,4 +74,6 @@ def _audiomoth(comment: str) -> dict[str, str]:
             )
     if found := _AUDIOMOTH_TEMPERATURE.search(comment):
         fields["Temperature Int"] = found[1]
+    if found := _AUDIOMOTH_SERIAL.search(comment):
+        fields["Serial"] = found[1]
     return fields

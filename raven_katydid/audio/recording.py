@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from raven_katydid.audio.metadata import parse_metadata
 from raven_katydid.audio.riff import MendedWav, read_riff
-from raven_katydid.errors import AudioError
-from raven_katydid.files import find_files
+from raven_katydid.errors import AudioError, UsageError
+from raven_katydid.files import find_files, require_existing
 
 Samples = NDArray[np.float32]
 
@@ -51,6 +51,14 @@ class AudioInfo:
 
 def find_recordings(folder: Path, *, recursive: bool = True) -> list[Path]:
     return find_files(folder, AUDIO_SUFFIXES, recursive=recursive)
+
+
+def recordings_in(inputs: list[Path]) -> list[Path]:
+    require_existing(inputs)
+    found = [path for one in inputs for path in (find_recordings(one) if one.is_dir() else [one])]
+    if not found:
+        raise UsageError(f"{', '.join(map(str, inputs)) or 'The input'}: holds no audio files.")
+    return list(dict.fromkeys(found))
 
 
 def audio_info(path: Path, time_expansion: int | None = None) -> AudioInfo:

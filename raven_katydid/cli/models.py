@@ -18,6 +18,9 @@ audio_argument = click.argument("audio", nargs=-1, required=True, type=PATH)
 grouping_option = click.option(
     "--grouping", type=click.Choice(["default", "paper"]), help="[default: the model's recipe's]"
 )
+time_pattern_option = click.option(
+    "--time-pattern", metavar="PATTERN", help="The start time in the path, such as %Y-%m-%d_%H%M."
+)
 combine_option = click.option("--combine", is_flag=True, help="Also write one Raven table of all recordings.")
 
 
@@ -41,7 +44,7 @@ def _numbers(pattern: str, example: str) -> Callable[..., tuple[int, ...] | None
 @click.option("--channels", metavar="1,2", callback=_numbers(r"\d+(, ?\d+)*", "1,3"), help="[default: all]")
 @click.option("--time-expansion", metavar="N", type=int, help="[default: from the metadata]")
 @click.option("--timezone", metavar="ZONE", help="Of the recorders' clocks, where the files do not say.")
-@click.option("--time-pattern", metavar="PATTERN", help="The start time in the path, such as %Y-%m-%d_%H%M.")
+@time_pattern_option
 @click.option("--workers", type=click.IntRange(1, 1024), help="[default: one for each core]")
 @click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster.")
 @click.option("--shard", metavar="I/N", callback=_numbers(r"\d+/\d+", "2/10"), help="Do one share; end with `merge`.")

@@ -20,6 +20,9 @@ label_column_option = click.option(
 def label_options(command: Any) -> Any:
     command = click.option("--fully-annotated", is_flag=True, help="Time without a selection is background.")(command)
     command = click.option("--folder-labels", is_flag=True, help="Each recording is of its folder's class.")(command)
+    command = click.option("--labels", multiple=True, metavar="CSV", type=PATH, help="Columns of file and label.")(
+        command
+    )
     return label_column_option(command)
 
 
@@ -47,7 +50,8 @@ def demo(folder: Path, seed: int) -> None:
 @click.option("--playback", multiple=True, type=PATH, help="Focal calls played outdoors and recorded again.")
 @click.option("--noise", multiple=True, type=PATH, help="Recordings without any of your species. No tables needed.")
 @label_options
-@click.option("--recipe", type=click.Choice(["default", "paper"]), default="default", show_default=True)
+@click.option("--target", multiple=True, metavar="LABEL", help="Detect only the labels named. [default: all]")
+@click.option("--recipe", type=click.Choice(["default", "paper", "presence"]), default="default", show_default=True)
 def init(folder: Path, **options: Any) -> None:
     """Start a project from folders of labelled audio.
 
@@ -88,7 +92,9 @@ def prepare(folder: Path, **options: Any) -> None:
 
 @click.command()
 @folder_argument
-@click.option("--network", type=click.Choice(["stream", "quasi-densenet", "mobilenet"]), help="[default: stream]")
+@click.option(
+    "--network", type=click.Choice(["stream", "quasi-densenet", "mobilenet", "crnn"]), help="[default: the recipe's]"
+)
 @click.option("--epochs", type=click.IntRange(1))
 @click.option("--seed", type=click.IntRange(0), help="The same seed gives the same model.")
 @click.option("--from", "from_model", metavar="MODEL", type=PATH, help="Fine-tune this model, with any classes.")

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 import raven_katydid
-from raven_katydid.cli.models import audio_argument, grouping_option, model_argument
+from raven_katydid.cli.models import audio_argument, grouping_option, model_argument, time_pattern_option
 from raven_katydid.cli.output import PATH, exit_if_any, print_table, shown
-from raven_katydid.cli.projects import label_column_option, label_options
+from raven_katydid.cli.projects import folder_argument, label_column_option, label_options
 
 tables_option = click.option(
     "--tables", metavar="DIR", type=PATH, help="The annotations, if they are not beside the audio."
@@ -31,29 +31,115 @@ ignore_option = click.option(
 def evaluate(model: Path, audio: tuple[Path, ...], fully_annotated: bool, **options: Any) -> None:
     """Measure a detector on annotated audio, which is always taken as fully annotated.
 
-    MODEL may also be a folder of stored scores, or any detector's Raven tables.
+    MODEL may also be a folder of stored scores, or any detector's Raven tables. To measure the gap between test
+    sets, write each AUDIO as NAME=PATH.
     """
+    result = raven_katydid.evaluate(model, _test_sets(audio) or audio, **options)
+    if "sets" in result.metrics:
+        _print_gaps(result.metrics)
+    else:
+        _print_classes(result.metrics)
+    click.echo(f"The report is {shown(result.report)}.")
+    exit_if_any(result.failures)
+
+
+def _test_sets(audio: tuple[Path, ...]) -> dict[str, list[Path]]:
+    sets: dict[str, list[Path]] = {}
+    for name, _, path in (str(one).partition("=") for one in audio if not one.exists()):
+        if path:
+            sets.setdefault(name, []).append(Path(path).expanduser())
+    if 0 < sum(map(len, sets.values())) < len(audio):
+        raise click.UsageError("Name every test set, as NAME=PATH, or none.")
+    return sets
+
+
+def _estimate(figures: dict[str, Any] | None, key: str) -> str:
+    if figures is None:
+        return ""
+    low, high = figures["intervals"][key]
+    return f"{figures[key]:.3f}" + ("" if low is None else f" ({low:.3f} to {high:.3f})")
+
+
+def _print_gaps(metrics: dict[str, Any]) -> None:
     import pandas as pd
 
-    result = raven_katydid.evaluate(model, audio, **options)
-    metrics = result.metrics
+    rows = [
+        {"set": name, "present": figures["present"], "absent": figures["absent"]}
+        | {"AUROC": _estimate(figures, "auroc"), "gap": _estimate(metrics["gaps"].get(name), "auroc")}
+        | {"average_precision": figures["average_precision"]}
+        for name, figures in metrics["sets"].items()
+    ]
+    print_table(pd.DataFrame(rows))
+
+
+def _print_classes(metrics: dict[str, Any]) -> None:
+    import pandas as pd
+
+    from raven_katydid.model.card import shown_threshold
+
     keys = ["calls", "detections", "precision", "recall", "f1", "average_precision", "false_per_hour"]
     rows = [
-        [
-            name,
-            f"{figures['threshold']:.2f}{'' if figures['calibrated'] else ' (uncalibrated)'}",
-            *map(figures.get, keys),
-        ]
+        [name, shown_threshold(figures["threshold"], figures["calibrated"]), *map(figures.get, keys)]
         for name, figures in metrics["classes"].items()
     ]
     rows.append(["All", "", *map(metrics["pooled"].get, keys)])
     print_table(pd.DataFrame(rows, columns=["class", "threshold", *keys]).astype(dict.fromkeys(keys[2:], float)))
-    if files := metrics["files"]:
+    if clips := metrics["presence"]:
+        click.echo(f"Of {clips['present']:,} clips with calls and {clips['absent']:,} without: ", nl=False)
+        click.echo(f"AUROC {_estimate(clips, 'auroc')}")
+    elif files := metrics["files"]:
         shares = f"accuracy {files['accuracy']:.2f}, macro F1 {files['macro_f1']:.2f}"
         click.echo(f"Of {files['count']:,} recordings named by their best class: {shares}")
     for name, figures in (metrics["assessments"] or {}).items():
         click.echo(f"Assessment {name.replace('_', ' ')}: precision {figures['precision']}, recall {figures['recall']}")
-    click.echo(f"The report is {shown(result.report)}.")
+
+
+@click.command()
+@folder_argument
+@click.argument("audio", nargs=-1, type=PATH)
+@click.option("--scenario", multiple=True, metavar="NAME", help="Run only those named. [default: all]")
+@click.option("--seeds", type=click.IntRange(1), help="How many to train each scenario with. [default: 5]")
+@click.option("--epochs", type=click.IntRange(1))
+@label_options
+@tables_option
+@ignore_option
+def experiment(folder: Path, audio: tuple[Path, ...], fully_annotated: bool, **options: Any) -> None:
+    """Compare ways of training, each over several seeds.
+
+    AUDIO is the annotated test set. Without it, some of the project's recordings are held out. Running it again
+    does only what is missing or has changed.
+    """
+    result = raven_katydid.experiment(folder, audio, **options)
+    print_table(result.results.drop(columns="seed").groupby("scenario", sort=False).mean().reset_index())
+    click.echo(f"These are means over the seeds. The report is {shown(result.report)}.")
+    exit_if_any(result.failures)
+
+
+@click.command()
+@audio_argument
+@click.option("--out", required=True, metavar="DIR", type=PATH, help="A new folder for the clips and their table.")
+@click.option(
+    "--by",
+    default="recorder,hour",
+    show_default=True,
+    metavar="LIST",
+    callback=lambda _context, _option, text: text.replace(",", " ").split(),
+    help="The strata: any of recorder, hour, date and month.",
+)
+@click.option("--count", type=click.IntRange(1), default=1, show_default=True, help="Recordings from each stratum.")
+@click.option("--clip-s", "--clip-length", "clip_s", default=3.0, show_default=True, help="Seconds in each clip.")
+@click.option("--most-s", default=60.0, show_default=True, help="The most seconds to take from a recording.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="The same seed gives the same sample.")
+@click.option("--timezone", metavar="ZONE", help="The sites' own, such as America/Panama or UTC-5.")
+@time_pattern_option
+def sample(audio: tuple[Path, ...], **options: Any) -> None:
+    """Draw clips to label from every recorder and hour of an archive."""
+    result = raven_katydid.sample(audio, **options)
+    filled = int((result.strata["sampled"] > 0).sum())
+    click.echo(
+        f"Wrote {result.clips:,} clips from {filled:,} of {len(result.strata):,} strata, and {shown(result.table)}."
+    )
+    click.echo("Open it in Raven as a sound selection table. Under Tags type the class, or absent.")
     exit_if_any(result.failures)
 
 

@@ -1,4 +1,4 @@
-"""The sample rate and band that suit a set of recordings."""
+"""The sample rate, band and clip length that suit a set of recordings."""
 
 import math
 import statistics
@@ -52,3 +52,9 @@ def choose_audio(recordings: Sequence[LabelledRecording], infos: Mapping[Path, A
         # Lower rates get longer windows, to keep about a hundred bins.
         "window_s": 0.005 if rate >= 32_000 else 0.0125 if rate >= 16_000 else 0.025,
     }
+
+
+def choose_clip_s(recordings: Sequence[LabelledRecording], infos: Mapping[Path, AudioInfo], longest_s: float) -> float:
+    """Long enough to hold nine in ten of the labelled recordings whole, up to `longest_s`."""
+    durations_s = [infos[one.path].duration_s for one in recordings if one.path in infos and one.kind != "noise"]
+    return round(float(np.clip(np.percentile(durations_s, 90), 1, longest_s)), 1)

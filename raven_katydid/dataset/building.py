@@ -58,8 +58,7 @@ class Dataset:
     """`training`, and the focal recordings that were held out."""
     additive: Segments
     """Background to add to other segments. None of it comes from validation recordings."""
-    field_validation: list[LabelledRecording]
-    """The recordings from outdoors that training never hears."""
+    held_out: list[LabelledRecording]
     failures: list[str]
 
     @property
@@ -67,8 +66,21 @@ class Dataset:
         return [summary.name for summary in self.classes]
 
 
-def front_end_for(settings: Settings) -> FrontEnd:
-    return FrontEnd.design(settings.audio, per_segment=settings.training.network != "stream")
+def model_front_end(settings: Settings) -> FrontEnd:
+    """Only `stream` can learn from clips and still score shorter segments. For the others a clip is a segment."""
+    audio, network, clip_s = settings.audio, settings.training.network, settings.training.clip_s
+    if clip_s and network != "stream":
+        audio = audio.model_copy(update={"segment_s": clip_s, "advance_s": clip_s / 2})
+    return FrontEnd.for_frames(audio) if network == "crnn" else FrontEnd.design(audio, per_segment=network != "stream")
+
+
+def front_end_for(settings: Settings, of_model: FrontEnd | None = None) -> FrontEnd:
+    """That of the training examples, which are the model's segments or else clips of several."""
+    front_end, clip_s = of_model or model_front_end(settings), settings.training.clip_s
+    if not clip_s or front_end.per_segment:
+        return front_end
+    clip = front_end.advance * round(clip_s / front_end.advance_s)
+    return front_end.model_copy(update={"segment": max(clip, front_end.segment)})
 
 
 def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
@@ -76,13 +88,16 @@ def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
     found = survey(settings.source, settings.classes)
     report_survey(found)
     _check_class_names(project, found)
-    recordings, failures = prepare_audio(found.recordings, front_end, project)
+    recordings, failures = prepare_audio(
+        [one for one in found.recordings if one.path not in project.left_out], front_end, project
+    )
     for failure in failures:
         log.error("%s", failure)
     if faults := [f"{one.name}: {fault}" for one in recordings for fault in one.faults + one.left_out]:
         log.warning(listing("Faults in recordings that are used", faults))
     recordings.append(generated_background(front_end, project.prepared_audio))
-    _remove_unused_audio(project, recordings)
+    if project.products == project.folder:  # the runs of an experiment share their audio
+        _remove_unused_audio(project, recordings)
     classes = summarise(recordings)
     if not classes:
         raise KatydidError(
@@ -131,7 +146,7 @@ def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
         unbalanced.subset(_is_on_side(unbalanced, split, front_end, validation=True)),
         balanced.subset(is_training | (balanced.kinds == "focal")),
         _additive(dense.subset(_is_on_side(dense, split, front_end, validation=False))),
-        [one for one in found.recordings if one.kind != "focal" and str(one.path) in held_out],
+        [one for one in found.recordings if str(one.path) in held_out],
         found.failures + failures,
     )
 

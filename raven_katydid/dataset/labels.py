@@ -33,7 +33,7 @@ def soft_labels(
 ) -> NDArray[np.float32]:
     """Labels as [segments, classes]. Each class takes its best call.
 
-    Segments are of one length and in order of time. `classes` holds each call's class number. `centralize`,
+    Segments begin and end in order of time. `classes` holds each call's class number. `centralize`,
     one value or one for each call, applies the penalty to calls shorter than half a segment.
     """
     calls = with_duration(calls)

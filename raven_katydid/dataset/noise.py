@@ -18,7 +18,7 @@ _KINDS_OF_NOISE = 96
 def generated_background(front_end: FrontEnd, folder: Path) -> PreparedRecording:
     """One recording that changes between noises of many colours and silence."""
     path = folder / f"noise-{digest(front_end.model_dump_json().encode())}.f16"
-    length = 2 * front_end.segment
+    length = front_end.segment + min(front_end.segment, front_end.sample_rate)
     audio = StoredAudio(path, 1, _KINDS_OF_NOISE * length, np.array([[0, _KINDS_OF_NOISE * length]]))
     if not path.exists():
         random = np.random.default_rng(0)

@@ -51,6 +51,7 @@ class PreparedRecording:
 
 def prepare_recording(labelled: LabelledRecording, front_end: FrontEnd, folder: Path) -> PreparedRecording:
     """Raises `AudioError` if the recording cannot be used at all."""
+    labelled = labelled.mixed_down() if front_end.mono else labelled
     marked = labelled.selections
     is_whole = labelled.fully_annotated or labelled.folder_class is not None
     facts = [
@@ -99,6 +100,8 @@ def _analyse(labelled: LabelledRecording, is_whole: bool, front_end: FrontEnd, p
     wanted = EVERYTHING if is_whole else stretches_near(Spans.of_rows(labelled.selections), front_end)
     with Recording(labelled.path, time_expansion=labelled.time_expansion, fingerprinted=True) as recording:
         blocks = read_at_rate(recording, front_end.sample_rate, flat_to_hz=front_end.high_hz)
+        if front_end.mono:
+            blocks = (block.mean(axis=0, keepdims=True) for block in blocks)
         audio = store(prefiltered(blocks, front_end), wanted, path)
 
     source_rate = recording.info.sample_rate

@@ -7,13 +7,14 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from raven_katydid.annotations.archive import Archive, listing, read_archive
+from raven_katydid.annotations.clip_labels import ClipLabel, read_clip_labels
 from raven_katydid.annotations.frame import Columns, concatenate, rows_by_value, slowed, take
 from raven_katydid.annotations.label_column import NO_LABELS
 from raven_katydid.annotations.pairing import AudioIndex
@@ -21,12 +22,14 @@ from raven_katydid.annotations.verdicts import read_verdicts
 from raven_katydid.audio.recording import audio_info, find_recordings
 from raven_katydid.errors import AudioError, KatydidError, UsageError
 from raven_katydid.files import require_existing
-from raven_katydid.settings import BACKGROUND, ClassSettings, Source, SourceKind
+from raven_katydid.settings import BACKGROUND, PRESENT, ClassSettings, Source, SourceKind
 
 log = logging.getLogger(__name__)
 
 IGNORED = ""
 """The class of a selection whose time is neither positive nor negative."""
+_DENIAL = re.compile(r"0|false|none|negatives?|noise|silence|empty|absence|no[nt]?([ _-].*|birds?|calls?)?", re.I)
+"""Labels that a presence detector takes for absence."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,9 @@ class LabelledRecording:
     """Set when all that we know is that this class calls somewhere in the recording."""
     time_expansion: int | None = None
 
+    def mixed_down(self) -> "LabelledRecording":
+        return replace(self, selections=self.selections | {"channel": np.ones_like(self.selections["channel"])})
+
 
 @dataclass
 class Survey:
@@ -49,6 +55,8 @@ class Survey:
     archives: list[Archive] = field(default_factory=list)
     labels: set[str] = field(default_factory=set)
     """As the user wrote them, before any renaming."""
+    placed: set[ClipLabel] = field(default_factory=set)
+    notices: list[str] = field(default_factory=list)
 
     @property
     def failures(self) -> list[str]:
@@ -69,8 +77,11 @@ def class_of(label: str, classes: ClassSettings) -> str:
     name = classes.rename.get(label, label)
     if not name or label in classes.ignore or name in classes.ignore:
         return IGNORED
-    if name.casefold() == BACKGROUND:
+    if name.casefold() in (BACKGROUND, "absent"):
         return BACKGROUND
+    if classes.merge_into:
+        is_target = name in (*classes.keep, PRESENT, classes.merge_into)
+        return classes.merge_into if is_target or not (classes.keep or _DENIAL.fullmatch(name)) else BACKGROUND
     return name if not classes.keep or name in classes.keep else classes.reject
 
 
@@ -79,9 +90,10 @@ def sources_from(
     label_columns: tuple[str, ...],
     folder_labels: bool,
     fully_annotated: bool,
+    labels: Sequence[Path] = (),
 ) -> list[Source]:
     """Folder labels go to the folders that have no tables or, if all have some, to all."""
-    require_existing(path for _, path in folders)
+    require_existing([*labels, *(path for _, path in folders)])
     for _, path in folders:
         if path.is_dir() and not find_recordings(path):
             raise UsageError(f"{path}: holds no audio files.")
@@ -94,6 +106,7 @@ def sources_from(
             path=path,
             label_columns=() if path in by_folder else label_columns,
             folder_labels=path in by_folder,
+            labels=() if kind == "noise" else tuple(labels),
             fully_annotated=fully_annotated,
         )
         for kind, path in folders
@@ -107,7 +120,7 @@ def survey(sources: Sequence[Source], classes: ClassSettings) -> Survey:
     # Single recordings are gathered by folder, so that its tables are read once.
     named: dict[Source, list[Path]] = defaultdict(list)
     for source in sorted(sources, key=lambda source: -len(source.path.parts)):
-        for path in filter(None, [source.path, source.tables, *source.verdicts]):
+        for path in filter(None, [source.path, source.tables, *source.labels, *source.verdicts]):
             if not path.exists():
                 raise KatydidError(f"{path}: does not exist. Was it moved, or is its drive not connected?")
         is_folder = source.path.is_dir()
@@ -120,12 +133,19 @@ def survey(sources: Sequence[Source], classes: ClassSettings) -> Survey:
     for source, paths in named.items():
         _add_source(found, source, paths, classes)
         found.archives[-1].keep_only_tables_of(paths)
+    _account_for_clip_labels(found, sources)
+    if classes.merge_into:
+        merged = sorted(label for label in found.labels if class_of(label, classes) == classes.merge_into)
+        if len(merged) > 1:
+            found.notices.append(listing(f'Labels that count as "{classes.merge_into}"', merged, most=5))
     return found
 
 
 def report_survey(found: Survey) -> None:
     for archive in found.archives:
         archive.report()
+    for notice in found.notices:
+        log.warning(notice)
     if blank := [
         f"{table.path} ({np.count_nonzero(table.columns['label'] == '')})"
         for archive in found.archives
@@ -138,7 +158,8 @@ def report_survey(found: Survey) -> None:
 
 def _add_source(found: Survey, source: Source, paths: list[Path], classes: ClassSettings) -> None:
     root = source.path
-    folder_labels = _folder_labels(paths) if source.folder_labels else {}
+    listed = _listed_labels(found, source, paths, classes)
+    folder_labels = listed or (_folder_labels(paths) if source.folder_labels else {})
     background = {
         path
         for path in paths
@@ -148,7 +169,7 @@ def _add_source(found: Survey, source: Source, paths: list[Path], classes: Class
     }
     tables = source.tables or root
     label_columns = (NO_LABELS,) if source.folder_labels or source.kind == "noise" else source.label_columns
-    archive = read_archive([tables], label_columns=label_columns, audio=AudioIndex(paths))
+    archive = read_archive([] if listed else [tables], label_columns=label_columns, audio=AudioIndex(paths))
     archive.unlabelled_by_design = background | set(folder_labels)
     found.archives.append(archive)
 
@@ -186,6 +207,39 @@ def _add_source(found: Survey, source: Source, paths: list[Path], classes: Class
                 path, source.kind, group, selections, fully_annotated, folder_class, source.time_expansion
             )
         )
+
+
+def _listed_labels(found: Survey, source: Source, paths: list[Path], classes: ClassSettings) -> dict[Path, str]:
+    """Of a recording's several rows, one with a class beats any that are background."""
+    listed: dict[Path, str] = {}
+    audio = AudioIndex(paths if source.labels else [])
+    for row in _clip_labels(source):
+        if path := row.recording(audio):
+            found.placed.add(row)
+            found.labels.add(row.label)
+            old, new = (class_of(label, classes) for label in (listed.setdefault(path, row.label), row.label))
+            if old in (BACKGROUND, IGNORED) and new != BACKGROUND:
+                listed[path] = row.label
+            elif new not in (old, BACKGROUND, IGNORED):
+                raise KatydidError(
+                    f'{row.table}, line {row.line}: {row.file} is already "{listed[path]}". A recording labelled as '
+                    "a whole can have one class; mark the calls of several in a Raven table."
+                )
+    return listed
+
+
+def _clip_labels(source: Source) -> list[ClipLabel]:
+    return [row for table in source.labels for row in read_clip_labels(table, source.label_columns)]
+
+
+def _account_for_clip_labels(found: Survey, sources: Sequence[Source]) -> None:
+    """A row about a recording that exists outside the sources is no fault: one CSV may list a whole study."""
+    tables = {table for source in sources for table in source.labels}
+    if unused := sorted(tables - {row.table for row in found.placed}):
+        raise KatydidError(f"{unused[0]}: labels none of the recordings in the folders given.")
+    rows = dict.fromkeys(row for source in sources for row in _clip_labels(source) if row not in found.placed)
+    if lost := [f"{row.table}, line {row.line} ({row.file})" for row in rows if not row.beside.is_file()]:
+        found.notices.append(listing("Labelled recordings that were not found", lost))
 
 
 def _folder_labels(paths: list[Path]) -> dict[Path, str]:

@@ -180,10 +180,11 @@ class _Scan:
                 self._unfinished += block is not None
         if block is not None:
             first, samples = block
-            values = self._scored[first] = np.stack(
-                [self.scorer.score(samples[channel - 1]) for channel in self._channels]
-            )
-            self.job.advance(self.path, values.shape[1] * self.front_end.advance_s / self._recording.info.duration_s)
+            heard = [samples[channel - 1] for channel in self._channels]
+            heard = [np.mean(heard, axis=0)] if self.front_end.mono else heard
+            values = self._scored[first] = np.stack([self.scorer.score(one) for one in heard])
+            done_s = values.shape[1] * self.front_end.scored.advance_s
+            self.job.advance(self.path, done_s / self._recording.info.duration_s)
         with self._counting:
             self._unfinished -= 1
             is_last = not self._unfinished
@@ -222,14 +223,20 @@ class _Scan:
 
     def _scores(self) -> Scores:
         blocks, recording = sorted(self._scored.items()), self._recording
+        info, grid = replace(recording.info, frames=recording.frames_read), self.front_end.scored
+        first = np.concatenate([first + self.front_end.firsts(values.shape[1]) for first, values in blocks])
+        values = np.concatenate([values for _, values in blocks], axis=1)
+        # Frames of the last segment may have been scored already, or lie in the padding of a short recording.
+        is_new = np.diff(np.maximum.accumulate(first), prepend=-1) > 0
+        is_new &= first <= max(0, round(info.duration_s * grid.sample_rate) - grid.segment // 2)
         return Scores(
             self.path,
-            replace(recording.info, frames=recording.frames_read),
-            self.front_end.sample_rate,
-            self.front_end.segment,
-            np.concatenate([first + self.front_end.advance * np.arange(values.shape[1]) for first, values in blocks]),
-            np.concatenate([values for _, values in blocks], axis=1),
-            self._channels,
+            info,
+            grid.sample_rate,
+            grid.segment,
+            first[is_new],
+            values if is_new.all() else values[:, is_new],
+            self._channels[:1] if self.front_end.mono else self._channels,
             Findings(
                 recording.faults, _flag(recording), recording.declared_s, recording.fingerprint, recording.metadata
             ),

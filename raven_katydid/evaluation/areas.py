@@ -16,8 +16,13 @@ def auroc(positives: NDArray[np.floating], negatives: NDArray[np.floating]) -> f
 
 def average_precision(positives: NDArray[np.floating], negatives: NDArray[np.floating]) -> float:
     """The mean precision, with each positive's score in turn as the threshold."""
-    true, false = (len(scores) - np.searchsorted(np.sort(scores), positives) for scores in (positives, negatives))
+    true, false = passing(positives, positives), passing(negatives, positives)
     return float(np.mean(true / (true + false)))
+
+
+def passing(scores: NDArray[np.floating], thresholds: NDArray[np.floating]) -> NDArray[np.intp]:
+    """How many scores reach each threshold."""
+    return len(scores) - np.searchsorted(np.sort(scores), thresholds)
 
 
 def macro_f1(truth: NDArray[np.str_], named: NDArray[np.str_]) -> float:

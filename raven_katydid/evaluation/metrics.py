@@ -19,7 +19,7 @@ from raven_katydid.spans import Spans, covered_s
 Figures = dict[str, Any]
 
 NOTHING = "(nothing annotated)"
-_RESAMPLES = 400
+RESAMPLES = 400
 
 
 def plain(values: Any) -> Any:
@@ -36,7 +36,7 @@ def call_metrics(reference: Reference, detector: Detector, matching: str) -> Fig
     hours = np.bincount(reference.recording_at(tracks), track_hours)
     # The first row of weights is the test set itself.
     count = len(reference.recordings)
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES if count > 1 else 0)
+    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES if count > 1 else 0)
     weights = np.vstack([np.ones(count), draws]).astype(np.float32)
     resampled, resampled_hours = counts.weighted(weights), weights @ hours
 
@@ -135,7 +135,7 @@ def file_metrics(reference: Reference, detector: Detector) -> Figures | None:
     def figures(rows: np.ndarray) -> tuple[float, float]:
         return float(np.mean(truth[rows] == named[rows])), macro_f1(truth[rows], named[rows])
 
-    draws = np.random.default_rng(0).integers(len(truth), size=(_RESAMPLES, len(truth)))
+    draws = np.random.default_rng(0).integers(len(truth), size=(RESAMPLES, len(truth)))
     intervals = np.percentile([figures(rows) for rows in draws], [2.5, 97.5], axis=0).T
     keys = ("accuracy", "macro_f1")
     estimates = dict(zip(keys, plain(figures(np.arange(len(truth)))), strict=True))

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from raven_katydid.annotations.archive import read_archive, tables_in
+from raven_katydid.annotations.archive import detection_tables_in, listing, read_archive
 from raven_katydid.annotations.frame import concatenate, slowed
-from raven_katydid.annotations.headers import RUN_SUMMARIES
 from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.audio.recording import audio_info
 from raven_katydid.dataset.koogu_clips import read_class_list
@@ -33,6 +32,20 @@ class Trial:
     detector: Detector
     failures: list[str]
     heard_in_training: list[Path] = field(default_factory=list)
+    suppressed: Sequence[str] = ()
+
+    @property
+    def warnings(self) -> list[str]:
+        known = {*self.suppressed, *(one.name for one in self.detector.classes)}
+        groups = {
+            "Recordings that the model was trained on, which flatter it": [one.name for one in self.heard_in_training],
+            "Annotated labels that are not among the detector's classes": sorted(self.reference.rows_of.keys() - known),
+        }
+        return [listing(title, items) for title, items in groups.items() if items]
+
+    def warn(self) -> None:
+        for warning in self.warnings:
+            log.warning(warning)
 
 
 def try_model(scorer: Scorer, recordings: Sequence[LabelledRecording], grouping: str) -> Trial:
@@ -66,8 +79,7 @@ def try_tables(source: Path, recordings: Sequence[LabelledRecording]) -> Trial:
             infos[recording.path] = audio_info(recording.path, recording.time_expansion)
         except AudioError as error:
             failures.append(str(error))
-    tables = [path for path in tables_in([source]) if path == source or path.name not in RUN_SUMMARIES]
-    archive = read_archive(tables, audio=AudioIndex(infos), may_be_other_text=source.is_dir())
+    archive = read_archive(detection_tables_in([source]), audio=AudioIndex(infos), may_be_other_text=source.is_dir())
     if not archive.checked_recordings:
         raise KatydidError(
             "\n".join([*archive.failures.values(), f"{source}: is not a model, and has no table for these recordings."])
@@ -90,7 +102,9 @@ def _from_scores(
     failures = [str(outcome) for outcome in outcomes.values() if isinstance(outcome, KatydidError)]
     failures += [f"{path}: {fault}." for path, scored in scores.items() for fault in scored.findings.faults]
     if card:
-        resolution, classes = Resolution(card.front_end.segment_s, card.front_end.advance_s), list(card.classes)
+        grid = card.front_end.scored
+        resolution, classes = Resolution(grid.segment_s, grid.advance_s), list(card.classes)
+        recordings = [recording.mixed_down() for recording in recordings] if card.front_end.mono else recordings
     else:
         longest = max((scored.segments for scored in scores.values()), key=len, default=None)
         resolution = (
@@ -119,7 +133,13 @@ def _from_scores(
             else (path.name, str(scored.info.frames)) in likely
         )
     ]
-    return Trial(reference, FromScores.of(reference, scores, classes, grouping), failures, sorted(heard))
+    return Trial(
+        reference,
+        FromScores.of(reference, scores, classes, grouping),
+        failures,
+        sorted(heard),
+        [one.name for one in classes if one.suppress],
+    )
 
 
 def _reference(

@@ -12,7 +12,7 @@ from raven_katydid.errors import KatydidError
 from raven_katydid.files import read_text, require_existing, write_text
 from raven_katydid.settings import Frozen, Probability, Rules
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 CARD_FILE = "model.json"
 ONNX_FILE = "model.onnx"
 KERAS_FILE = "model.keras"
@@ -59,7 +59,11 @@ class ModelClass(Frozen):
 
     @property
     def shown_threshold(self) -> str:
-        return f"{self.threshold:.2f}{'' if self.calibration else ' (uncalibrated)'}"
+        return shown_threshold(self.threshold, bool(self.calibration))
+
+
+def shown_threshold(threshold: float, is_calibrated: bool) -> str:
+    return f"{threshold:.2f}{'' if is_calibrated else ' (uncalibrated)'}"
 
 
 class ModelCard(Frozen):

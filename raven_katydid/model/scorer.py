@@ -61,7 +61,7 @@ class Scorer:
         return blocks
 
     def score(self, samples: Samples) -> NDArray[np.float32]:
-        """Scores, as [segments, classes], of the segments that start every advance in one channel's samples."""
+        """Scores, as [segments, classes], of one channel's samples. `front_end.firsts` says where each begins."""
         front_end = self.card.front_end
         segments = sliding_window_view(samples, front_end.segment)[:: front_end.advance]
         if isinstance(front_end, FrontEnd) and self.shares_work:

@@ -10,10 +10,10 @@ import keras
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.errors import KatydidError
 from raven_katydid.model.card import KERAS_FILE
-from raven_katydid.networks import mobilenet, quasi_densenet, stream
+from raven_katydid.networks import crnn, mobilenet, quasi_densenet, stream
 from raven_katydid.networks.spectrogram import Spectrogram, Tensor
 
-NETWORKS = {"stream": stream, "quasi-densenet": quasi_densenet, "mobilenet": mobilenet}
+NETWORKS = {"stream": stream, "quasi-densenet": quasi_densenet, "mobilenet": mobilenet, "crnn": crnn}
 
 
 def build_network(name: str, front_end: FrontEnd, class_count: int) -> keras.Model:
@@ -51,4 +51,6 @@ def _assemble(trunk: keras.Model, head: keras.Model, shape: tuple[int, ...], cla
     # Starting at the odds of one class among many saves the first steps from learning only that.
     prior = keras.initializers.Constant(-math.log(class_count + 1))
     scores = keras.layers.Dense(class_count, "sigmoid", bias_initializer=prior, name="scores")
-    return keras.Model(inputs, scores(head(trunk(inputs))))
+    values = scores(head(trunk(inputs)))
+    # Where every frame has scores, the segment's are the best of them.
+    return keras.Model(inputs, keras.layers.GlobalMaxPooling1D()(values) if values.ndim == 3 else values)

@@ -50,7 +50,7 @@ def spectrogram_db(samples: Tensor, front_end: FrontEnd, *, by_matrix: bool = Fa
     """
     frames = ops.extract_sequences(samples, front_end.window, front_end.hop)
     band = slice(front_end.first_bin, front_end.first_bin + front_end.bins)
-    if by_matrix and front_end.window <= _LARGEST_MATRIX:
+    if by_matrix and front_end.window <= _LARGEST_MATRIX and front_end.window.bit_count() > 1:
         basis = np.fft.rfft(np.diag(front_end.taper.astype(float)))[:, band]
         real, imaginary = (ops.matmul(frames, part.astype(np.float32)) for part in (basis.real, basis.imag))
     else:

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import layers, ops
 
-from raven_katydid.audio.front_end import STREAM_STRIDE, FrontEnd
+from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.networks.batch_norm import BatchNorm
 from raven_katydid.networks.spectrogram import Tensor
 
@@ -65,17 +65,6 @@ def head(front_end: FrontEnd) -> keras.Model:
     positions = keras.Input((None, _FEATURES))
     pooled = layers.Concatenate()([layers.GlobalAveragePooling1D()(positions), layers.GlobalMaxPooling1D()(positions)])
     return keras.Model(positions, layers.Dropout(0.2)(pooled), name="head")
-
-
-def score_along(network: keras.Model, spectrogram: Tensor, front_end: FrontEnd) -> Tensor:
-    """From one [1, bins, frames] spectrogram of a stretch of audio to its [segments, classes] scores."""
-    run_trunk = network.get_layer("trunk")
-    per_segment = run_trunk.compute_output_shape((1, front_end.bins, front_end.frames))[1]
-    per_advance = front_end.advance // front_end.hop // STREAM_STRIDE
-    positions = run_trunk(spectrogram, training=False)[0]
-    firsts = ops.arange(0, ops.shape(positions)[0] - per_segment + 1, per_advance, dtype="int32")
-    segments = ops.take(positions, firsts[:, None] + ops.arange(per_segment, dtype="int32"), axis=0)
-    return network.get_layer("scores")(network.get_layer("head")(segments, training=False))
 
 
 def _convolution(x: Tensor, width: int, kernel: tuple[int, int], strides: tuple[int, int] = (1, 1)) -> Tensor:

@@ -16,7 +16,7 @@ from raven_katydid.networks.spectrogram import Tensor
 
 
 class Architecture(BaseArchitecture):
-    """`stream`, `quasi-densenet` or `mobilenet`, for spectrograms of the given front end."""
+    """`stream`, `quasi-densenet`, `mobilenet` or `crnn`, for spectrograms of the given front end."""
 
     def __init__(self, network: str, front_end: FrontEnd, *, imagenet_weights: Path | None = None) -> None:
         require_choice(network, NETWORKS, "network")

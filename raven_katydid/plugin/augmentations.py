@@ -1,4 +1,4 @@
-"""The paper's augmentations, and simulated playback, as Koogu subclasses.
+"""The two papers' augmentations, and simulated playback, as Koogu subclasses.
 
 Each draws its values uniformly from the ranges given. In Koogu's chains they draw from TensorFlow's global
 generator; our own chain hands each a seed, so that training is repeatable on any number of threads.
@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 import scipy.fft
+import soxr
 import tensorflow as tf
 from koogu.data.augmentations import SpectroTemporal, Temporal
 
@@ -41,6 +42,10 @@ def fresh_seed() -> Tensor:
 def draw(seed: Tensor, *ranges: Range) -> list[Tensor]:
     lows, highs = np.array(ranges, np.float32).T
     return tf.unstack(lows + (highs - lows) * tf.random.stateless_uniform([len(ranges)], seed))
+
+
+def _choose(seed: Tensor, count: int) -> Tensor:
+    return tf.random.stateless_uniform([], seed, maxval=count, dtype=tf.int32)
 
 
 def _gain(db: Tensor) -> Tensor:
@@ -115,6 +120,33 @@ class GaussianNoise(Seeded, Temporal):
     def apply(self, clip: Tensor, seed: Tensor) -> Tensor:
         (db,) = draw(seed, self.db)
         return _added_at(clip, tf.random.stateless_normal(clip.shape, tf.reverse(seed, [0])), db)
+
+
+class FixedGaussianNoise(Seeded, Temporal):
+    """Adds white noise with one of the standard `deviations`, full scale being 1, however quiet the clip is."""
+
+    def __init__(self, *, deviations: Sequence[float] = (0.005, 0.1)) -> None:
+        self.deviations = np.array(deviations, np.float32)
+
+    def apply(self, clip: Tensor, seed: Tensor) -> Tensor:
+        deviation = tf.gather(self.deviations, _choose(seed, len(self.deviations)))
+        return clip + deviation * tf.random.stateless_normal(clip.shape, tf.reverse(seed, [0]))
+
+
+class SpeedChange(Seeded, Temporal):
+    """Plays the clip one of `factors` times as fast, and so as high, about its middle. It keeps its length."""
+
+    def __init__(self, *, factors: Sequence[float] = (0.9, 1.1)) -> None:
+        self.factors = factors
+
+    def apply(self, clip: Tensor, seed: Tensor) -> Tensor:
+        def played(samples: Samples, number: np.int32) -> Samples:
+            changed = soxr.resample(samples, self.factors[int(number)], 1)
+            mirrored = np.pad(changed, max(0, len(samples) - len(changed) + 1) // 2, "reflect")
+            return mirrored[(len(mirrored) - len(samples)) // 2 :][: len(samples)]
+
+        result = tf.numpy_function(played, [clip, _choose(seed, len(self.factors))], tf.float32, stateful=False)
+        return tf.ensure_shape(result, clip.shape)
 
 
 class SimulatedPlayback(Seeded, Temporal):

@@ -74,13 +74,15 @@ def steps_from(
     impulse_responses: Sequence[Samples],
 ) -> list[Step]:
     augmentations = {
+        "speed": our.SpeedChange(factors=settings.speed.factors),
         "playback": our.SimulatedPlayback(impulse_responses, db=settings.playback.db),
         "echo": our.Echo(front_end.sample_rate, db=settings.echo.db, delay_ms=settings.echo.delay_ms),
         "ramp": our.VolumeRamp(db=settings.ramp.db),
         "infusion": our.BackgroundInfusion(backgrounds, db=settings.infusion.db, ramp_db=settings.infusion.ramp_db),
         "noise": our.GaussianNoise(db=settings.noise.db),
+        "hiss": our.FixedGaussianNoise(deviations=settings.hiss.deviations),
         "floor": our.VariableNoiseFloor(db=settings.floor.db, made_with_db=front_end.floor_db),
         "distance": our.AlterDistance(db=settings.distance.db),
     }
-    unless = {"noise": our.BackgroundInfusion} if settings.noise.unless_infused else {}
+    unless = {"noise": our.BackgroundInfusion if settings.noise.unless_infused else None, "hiss": our.SpeedChange}
     return [Step(augmentations[name], getattr(settings, name).probability, unless.get(name)) for name in settings.order]

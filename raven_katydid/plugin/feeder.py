@@ -17,12 +17,13 @@ from raven_katydid.dataset.sampling import sampling_odds
 from raven_katydid.networks.spectrogram import Tensor, normalise, spectrogram_db
 from raven_katydid.plugin.augmentations import Clips
 from raven_katydid.plugin.chains import Chain, Step, steps_from
-from raven_katydid.settings import AugmentationSettings, Settings
+from raven_katydid.settings import CHAINS, AugmentationSettings, Settings
 
 MOST_VALIDATION_SEGMENTS = 640
 """Validation runs after every epoch, and only to draw a curve."""
 
-_EPOCH_LIMITS = (1600, 9600)
+_EPOCH_LIMITS = np.array([1600, 9600])
+_USUAL_SEGMENT_S = 0.8
 
 
 class LabelledClips(Clips, Protocol):
@@ -162,14 +163,18 @@ class SegmentFeeder(Feeder):
             return Chain([*steps, *extra_steps])
 
         is_sampled = training.balance == "sampling"
-        usual_size = int(np.clip(len(dataset.training), *_EPOCH_LIMITS)) if is_sampled else None
-        held_out = np.random.default_rng(0).permutation(len(dataset.validation))[:MOST_VALIDATION_SEGMENTS]
+        # Long clips come in smaller numbers, so that an epoch takes about as long.
+        share = min(1, round(_USUAL_SEGMENT_S / front_end.segment_s, 2))
+        usual_size = int(np.clip(len(dataset.training), *share * _EPOCH_LIMITS)) if is_sampled else None
+        held_out = np.random.default_rng(0).permutation(len(dataset.validation))[
+            : int(share * MOST_VALIDATION_SEGMENTS)
+        ]
         super().__init__(
             dataset.training,
             dataset.validation.subset(np.sort(held_out)),
             dataset.class_names,
             [front_end.bins, front_end.frames],
-            chains={kind: chain(kind) for kind in ("focal", "field", "playback")},
+            chains={kind: chain(kind) for kind in CHAINS},
             overlay=augmentation.overlay,
             odds=sampling_odds(dataset.training) if is_sampled else None,
             epoch_size=training.segments_per_epoch or usual_size,

@@ -1,6 +1,6 @@
 """The pictures of report.html."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -46,12 +46,16 @@ def overview(pooled: Mapping[str, Any], judged: Sequence[Judged]) -> str:
 
 
 def class_curves(classes: Mapping[str, Any]) -> str | None:
-    """For the classes with the most calls."""
-    names = sorted(
-        sorted((name for name in classes if classes[name]["calls"]), key=lambda name: -classes[name]["calls"])[
-            :_MOST_CURVES
-        ]
-    )
+    def draw(axes: Axes, name: str) -> None:
+        _curves(axes, classes[name]["curve"])
+        axes.axvline(classes[name]["threshold"], color="0.3", lw=1, ls="-" if classes[name]["calibrated"] else ":")
+
+    return class_panels({name: figures["calls"] for name, figures in classes.items()}, draw)
+
+
+def class_panels(calls: Mapping[str, int], draw: Callable[[Axes, str], None]) -> str | None:
+    """A small plot for each of the classes with the most calls."""
+    names = sorted(sorted(filter(calls.get, calls), key=lambda name: -calls[name])[:_MOST_CURVES])
     if not names:
         return None
     rows = -(-len(names) // _COLUMNS)
@@ -61,9 +65,8 @@ def class_curves(classes: Mapping[str, Any]) -> str | None:
     grid = figure.add_gridspec(rows, _COLUMNS, **margins)
     for number, name in enumerate(names):
         axes = figure.add_subplot(grid[number], xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
-        _curves(axes, classes[name]["curve"])
-        axes.axvline(classes[name]["threshold"], color="0.3", lw=1, ls="-" if classes[name]["calibrated"] else ":")
-        axes.set_title(f"{name[:30]} ({classes[name]['calls']})", size=9, parse_math=False)
+        draw(axes, name)
+        axes.set_title(f"{name[:30]} ({calls[name]})", size=9, parse_math=False)
     return figure_url(figure)
 
 

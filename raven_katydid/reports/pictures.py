@@ -64,3 +64,8 @@ def figure_url(figure: Figure) -> str:
 
 def _data_url(picture: io.BytesIO, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(picture.getvalue()).decode()}"
+
+
+def literal(text: str) -> str:
+    """For a legend, which takes dollar signs for mathematics and hides what begins with an underscore."""
+    return ("\N{ZERO WIDTH SPACE}" * text.startswith("_")) + text.replace("$", r"\$")

@@ -70,6 +70,7 @@ def _card(bundle: Bundle, samples: int) -> ModelCard:
         sample_rate=said.sample_rate,
         segment=samples,
         advance=advance,
+        mono=bool(ours and ours.front_end.mono),
         high_hz=ours.front_end.high_hz if ours else 0,
         filter=said.filter,
         normalise=said.normalise,

@@ -32,7 +32,7 @@ class _Graph:
         }
         self.users: dict[str, list[Node]] = defaultdict(list)
         for node in self.nodes:
-            for name in node.input:
+            for name in _inputs(node):
                 self.users[name].append(node)
 
     def only_user(self, node: Node, op_type: str) -> Node | None:
@@ -55,13 +55,18 @@ class _Graph:
         needed, kept = {output.name for output in self.graph.output}, []
         for node in reversed(first_maker.values()):
             if needed & set(node.output):
-                needed.update(node.input)
+                needed.update(_inputs(node))
                 kept.append(onnx.NodeProto.FromString(node.SerializeToString()))
         del self.graph.node[:]
         self.graph.node.extend(reversed(kept))
         for number in reversed(range(len(self.graph.initializer))):
             if self.graph.initializer[number].name not in needed:
                 del self.graph.initializer[number]
+
+
+def _inputs(node: Node) -> list[str]:
+    """A loop's body also reads tensors from outside it."""
+    return [*node.input, *(name for one in node.attribute for inner in one.g.node for name in _inputs(inner))]
 
 
 def _copy(node: Node, inputs: list[str], output: str) -> Node:

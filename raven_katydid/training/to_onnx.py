@@ -8,8 +8,8 @@ import tf2onnx
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from raven_katydid.audio.front_end import FrontEnd
+from raven_katydid.networks.along import score_along
 from raven_katydid.networks.spectrogram import Tensor
-from raven_katydid.networks.stream import score_along
 from raven_katydid.training.onnx_tuning import tuned
 from raven_katydid.training.real_fft import without_complex_numbers
 
@@ -17,13 +17,10 @@ OPSET = 17
 
 
 def to_onnx(network: keras.Model, front_end: FrontEnd) -> bytes:
-    """The graph takes one [1, frames, bins] dB spectrogram and gives [segments, classes]."""
+    """The graph takes one [1, frames, bins] dB spectrogram and gives [scores, classes]."""
 
     def scores(by_time: Tensor) -> Tensor:
-        spectrogram = tf.transpose(by_time, [0, 2, 1])
-        if front_end.per_segment:
-            return network(spectrogram, training=False)
-        return score_along(network, spectrogram, front_end)
+        return score_along(network, tf.transpose(by_time, [0, 2, 1]), front_end)[0]
 
     frames = front_end.frames if front_end.per_segment else None
     signature = [tf.TensorSpec([1, frames, front_end.bins], tf.float32, name="spectrogram")]

@@ -16,7 +16,7 @@ from raven_katydid.evaluation.trial import try_model
 from raven_katydid.files import Paths, StrPath, absolute, as_paths, atomic_folder, is_free, require_existing
 from raven_katydid.model.card import write_card
 from raven_katydid.model.scorer import Scorer
-from raven_katydid.workflows.evaluate import annotated_audio, cautions
+from raven_katydid.workflows.evaluate import annotated_audio, class_rules
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ def calibrate(
     out: StrPath | None = None,
     label_column: str | Sequence[str] | None = None,
     folder_labels: bool = False,
+    labels: Paths = (),
     tables: StrPath | None = None,
     ignore: str | Sequence[str] = (),
 ) -> Calibrated:
@@ -64,9 +65,9 @@ def calibrate(
             )
         choices = from_verdicts(said, [one.name for one in card.classes if not one.suppress], precision)
     else:
-        found = annotated_audio(inputs, card, label_column, folder_labels, tables, ignore)
+        found = annotated_audio(inputs, class_rules(card), label_column, folder_labels, labels, tables, ignore)
         trial = try_model(scorer, found.recordings, card.grouping)
-        cautions(trial, card)
+        trial.warn()
         choices = from_annotations(trial.reference, trial.detector, precision, card.matching)
         failures = found.failures + trial.failures
 

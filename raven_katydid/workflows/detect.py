@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from raven_katydid.audio.recording import find_recordings
+from raven_katydid.audio.recording import recordings_in
 from raven_katydid.dataset.koogu_clips import write_class_list
 from raven_katydid.detection.archive_run import ArchiveRun, RunSettings, table_names
 from raven_katydid.detection.cluster import scan_on_cluster
@@ -15,7 +15,7 @@ from raven_katydid.detection.raw_scores import SCORES_FOLDER
 from raven_katydid.detection.scanning import Listening, scan_with_progress
 from raven_katydid.detection.summaries import Plan, count_detections, write_summaries
 from raven_katydid.errors import UsageError, require_choice
-from raven_katydid.files import Paths, StrPath, absolute, as_paths, common_folder, require_existing
+from raven_katydid.files import Paths, StrPath, absolute, as_paths, common_folder
 from raven_katydid.model.card import write_card
 from raven_katydid.model.scorer import Scorer
 
@@ -75,7 +75,7 @@ def detect(
     changes = {} if threshold is None else {"threshold": threshold}
     classes = tuple(one.model_copy(update=changes) for one in card.classes)
     grouping = require_choice(grouping or card.grouping, GROUPINGS, "grouping")
-    settings = RunSettings(scorer.name, classes, card.front_end.advance_s, grouping, listening)
+    settings = RunSettings(scorer.name, classes, card.front_end.scored.advance_s, grouping, listening)
     reported = [one for one in classes if not one.suppress]
     plan = Plan(
         settings.identity, scorer.name, [one.name for one in reported], list(table_of.values()), timezone, time_pattern
@@ -108,11 +108,3 @@ def detect(
     failures = run.failures + ([] if shard else write_summaries(journal, plan, combine=combine))
     tables = {path: out / table_of[path] for path in done}
     return Detected(out, tables, counts, len(run.analysed_s), sum(run.analysed_s), run.regrouped, failures)
-
-
-def recordings_in(inputs: list[Path]) -> list[Path]:
-    require_existing(inputs)
-    found = [path for one in inputs for path in (find_recordings(one) if one.is_dir() else [one])]
-    if not found:
-        raise UsageError(f"{', '.join(map(str, inputs)) or 'The input'}: holds no audio files.")
-    return list(dict.fromkeys(found))

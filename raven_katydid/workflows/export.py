@@ -97,7 +97,7 @@ def _own_scores(scorer: Scorer, segments: Samples) -> Samples:
     front_end = scorer.card.front_end
     if isinstance(front_end, ImportedGraph) and front_end.filter:
         segments = np.hstack(list(filter_blocks([segments], butterworth_taps(front_end.filter, front_end.sample_rate))))
-    return np.concatenate([scorer.score(segment) for segment in segments])
+    return np.stack([scorer.score(segment).max(axis=0) for segment in segments])
 
 
 def _raven_models_folder() -> Path:

@@ -11,11 +11,11 @@ import jinja2
 
 from raven_katydid.annotations.archive import as_names
 from raven_katydid.audio.recording import AudioInfo, audio_info
-from raven_katydid.dataset.audio_choice import choose_audio
-from raven_katydid.dataset.sources import Survey, report_survey, sources_from, survey
+from raven_katydid.dataset.audio_choice import choose_audio, choose_clip_s
+from raven_katydid.dataset.sources import Survey, class_of, report_survey, sources_from, survey
 from raven_katydid.errors import AudioError, KatydidError, UsageError, require_choice
 from raven_katydid.files import Paths, StrPath, absolute, as_paths, write_text
-from raven_katydid.project import PROJECT_FILE, settings_from
+from raven_katydid.project import PROJECT_FILE, did_you_mean, settings_from
 from raven_katydid.recipes import RECIPES
 from raven_katydid.settings import (
     BACKGROUND,
@@ -50,7 +50,9 @@ def init(
     noise: Paths = (),
     label_column: str | Sequence[str] | None = None,
     folder_labels: bool = False,
+    labels: Paths = (),
     fully_annotated: bool = False,
+    target: str | Sequence[str] = (),
     recipe: str = "default",
 ) -> NewProject:
     """Write a commented `folder`/project.toml for the given folders of audio."""
@@ -63,25 +65,41 @@ def init(
     folders = [(kind, one) for kind, several in given.items() for one in as_paths(several)]
     if all(kind == "noise" for kind, _ in folders):
         raise UsageError("Name at least one folder of labelled audio with --focal, --field or --playback.")
-    sources = sources_from(folders, as_names(label_column), folder_labels, fully_annotated)
+    sources = sources_from(folders, as_names(label_column), folder_labels, fully_annotated, as_paths(labels))
 
-    found = survey(sources, ClassSettings())
+    classes = ClassSettings(**RECIPES[recipe].get("classes", {}), keep=as_names(target))
+    found = survey(sources, classes)
+    if unknown := [name for name in classes.keep if name not in found.labels]:
+        raise UsageError(f'No recording has the label "{unknown[0]}". {did_you_mean(unknown[0], sorted(found.labels))}')
     report_survey(found)
     infos, failures = _audio_infos(found)
     if not found.class_names or not any(one.path in infos and one.kind != "noise" for one in found.recordings):
         raise KatydidError(
             "No labelled call was found in readable audio. Tables belong beside their recordings, with the labels "
-            "in a column of their own. If each recording is instead labelled by its folder, add --folder-labels."
+            "in a column of their own. If each recording has one label instead, add --folder-labels or --labels."
         )
 
     written: dict[str, Any] = {"recipe": recipe, "source": sources}
     if "audio" not in RECIPES[recipe]:
         written["audio"] = choose_audio(found.recordings, infos)
+    background_s = _background_s(found, infos)
+    if classes.merge_into:
+        if not background_s:
+            raise KatydidError(
+                "A presence detector must also hear absence, and every label here counts as present. Name the "
+                "labels that do with --target, call a folder or label `absent`, or add --noise or --fully-annotated."
+            )
+        present = [label for label in found.labels if class_of(label, classes) == classes.merge_into]
+        classes = classes.model_copy(update={"merge_into": present[0] if len(present) == 1 else classes.merge_into})
+        written["training"] = {"clip_s": choose_clip_s(found.recordings, infos, RECIPES[recipe]["training"]["clip_s"])}
     settings = settings_from(written, place="These recordings")
+
     # Audio inside the project is named relative to it, so that the two can move together.
+    def portable(path: Path) -> Path:
+        return path.relative_to(folder) if path.is_relative_to(folder) else path
+
     moved = [
-        one.model_copy(update={"path": one.path.relative_to(folder)}) if one.path.is_relative_to(folder) else one
-        for one in sources
+        one.model_copy(update={"path": portable(one.path), "labels": [*map(portable, one.labels)]}) for one in sources
     ]
     write_text(
         path,
@@ -90,11 +108,12 @@ def init(
             recipe=recipe,
             sources=moved,
             audio=settings.audio,
+            classes=classes,
             training=settings.training,
         ),
     )
-    background_s = _background_s(found, infos)
-    return NewProject(path, len(infos), found.class_names, settings.audio, background_s, found.failures + failures)
+    names = [classes.merge_into] if classes.merge_into else found.class_names
+    return NewProject(path, len(infos), names, settings.audio, background_s, found.failures + failures)
 
 
 def _audio_infos(found: Survey) -> tuple[dict[Path, AudioInfo], list[str]]:
@@ -124,7 +143,7 @@ def _background_s(found: Survey, infos: dict[Path, AudioInfo]) -> float:
 
 def _render(**values: Any) -> str:
     def toml(value: Any) -> str:
-        return json.dumps(value.as_posix() if isinstance(value, Path) else value, ensure_ascii=False)
+        return json.dumps(value, default=Path.as_posix, ensure_ascii=False)
 
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), trim_blocks=True, keep_trailing_newline=True

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from raven_katydid.annotations.archive import as_names, read_archive, tables_in
+from raven_katydid.annotations.archive import as_names, detection_tables_in, read_archive
 from raven_katydid.annotations.frame import Columns, rows_by_value, take
-from raven_katydid.annotations.headers import RUN_SUMMARIES
 from raven_katydid.annotations.layout import laid_end_to_end
 from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.annotations.verdicts import read_verdicts
@@ -79,8 +78,7 @@ def review(
         agreement = reviewing.agreement(read_verdicts(inputs, index), *inputs)
         chosen = agreement.disputes
     else:
-        paths = [path for path, is_named in tables_in(inputs).items() if is_named or path.name not in RUN_SUMMARIES]
-        archive = read_archive(paths, audio=index, may_be_other_text=True)
+        archive = read_archive(detection_tables_in(inputs), audio=index, may_be_other_text=True)
         failures = list(archive.failures.values())
         for failure in failures:
             log.error("%s", failure)

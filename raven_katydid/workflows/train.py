@@ -14,7 +14,8 @@ import numpy as np
 
 from raven_katydid.annotations.archive import listing
 from raven_katydid.annotations.frame import free_name
-from raven_katydid.dataset.building import Dataset, build_dataset, front_end_for
+from raven_katydid.audio.front_end import FrontEnd
+from raven_katydid.dataset.building import Dataset, build_dataset, front_end_for, model_front_end
 from raven_katydid.dataset.sampling import class_weights
 from raven_katydid.errors import KatydidError, UsageError
 from raven_katydid.evaluation.calibration import from_annotations, with_choices
@@ -70,14 +71,18 @@ def train(
     if base_card and network not in (None, base_card.network):
         raise UsageError(f"{base}: is a {base_card.network} network, so it cannot be trained as {network}.")
     project = load_project(folder, network=base_card.network if base_card else network, epochs=epochs, seed=seed)
+    return train_project(project, base, extra_steps)
+
+
+def train_project(project: Project, base: Path | None = None, extra_steps: Sequence["Step"] = ()) -> Trained:
     settings = project.settings.training
-    dataset = build_dataset(
-        project, trainable_front_end(base_card, base) if base and base_card else front_end_for(project.settings)
-    )
+    front_end = trainable_front_end(read_card(base), base) if base else model_front_end(project.settings)
+    dataset = build_dataset(project, front_end_for(project.settings, front_end))
 
     load_tensorflow(for_training=True)
     import keras
 
+    from raven_katydid.networks.along import BestOfClip
     from raven_katydid.plugin.architecture import Architecture, FineTuned
     from raven_katydid.plugin.feeder import SegmentFeeder
     from raven_katydid.reports.curves import plot_losses
@@ -96,9 +101,9 @@ def train(
     architecture = (
         FineTuned(base, dataset.class_names)
         if base
-        else Architecture(settings.network, dataset.front_end, imagenet_weights=settings.imagenet_weights)
+        else Architecture(settings.network, front_end, imagenet_weights=settings.imagenet_weights)
     )
-    fitted = architecture(feeder.data_shape, feeder.num_classes, True)
+    fitted = architecture([front_end.bins, front_end.frames], feeder.num_classes, True)
     weights = class_weights(dataset.training.per_class) if settings.balance == "weights" else np.float32(1)
     plan = Plan(
         settings.epochs,
@@ -118,10 +123,10 @@ def train(
         n for n in dataset.split.held_out if not (feeder.reclaims_from and dataset.recordings[n].kind == "focal")
     }
     checkpoint = Checkpoint(project.checkpoint, _run_identity(project, dataset, base, extra_steps))
-    history = fit(fitted, feeder, plan, checkpoint)
+    history = fit(fitted if front_end == dataset.front_end else BestOfClip(fitted, front_end), feeder, plan, checkpoint)
 
     with atomic_folder(project.model) as partial:
-        write_model(fitted, _card(project, dataset, held_out, history, base), partial)
+        write_model(fitted, _card(project, dataset, front_end, held_out, history, base), partial)
         _set_first_thresholds(partial, dataset)
         plot_losses(history, partial / "training.png")
         earlier = _set_aside(project.model)
@@ -133,9 +138,10 @@ def _set_first_thresholds(model: Path, dataset: Dataset) -> None:
     """From the field alone: clean focal recordings say nothing of false detections."""
     scorer = Scorer(model)
     card = scorer.card
-    if dataset.field_validation and not all(one.suppress for one in card.classes):
+    outdoors = [one for one in dataset.held_out if one.kind != "focal"]
+    if outdoors and not all(one.suppress for one in card.classes):
         with suppress(KatydidError):  # the audio's drive was removed during training
-            trial = try_model(scorer, dataset.field_validation, card.grouping)
+            trial = try_model(scorer, outdoors, card.grouping)
             choices = from_annotations(trial.reference, trial.detector, None, card.matching, limits=_FIRST_THRESHOLDS)
             card = with_choices(card, choices)
             write_card(card, model)
@@ -158,7 +164,12 @@ def _run_identity(project: Project, dataset: Dataset, base: Path | None, extra_s
 
 
 def _card(
-    project: Project, dataset: Dataset, held_out: set[int], history: dict[str, list[Any]], base: Path | None
+    project: Project,
+    dataset: Dataset,
+    front_end: FrontEnd,
+    held_out: set[int],
+    history: dict[str, list[Any]],
+    base: Path | None,
 ) -> ModelCard:
     rules = project.settings.classes
     suppressed = {*rules.suppress, *([rules.reject] if rules.keep else [])}
@@ -194,7 +205,7 @@ def _card(
     private = {"source": True, "augmentation": {"impulse_responses"}, "training": {"imagenet_weights"}}
     return ModelCard(
         network=project.settings.training.network,
-        front_end=dataset.front_end,
+        front_end=front_end,
         classes=tuple(classes),
         grouping=project.settings.detection.grouping,
         matching=project.settings.detection.matching,

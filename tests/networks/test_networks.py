@@ -5,13 +5,14 @@ from helpers import front_end, untrained_model
 from numpy.lib.stride_tricks import sliding_window_view
 
 from model_bundle.verifying import probe_segments
-from raven_katydid.audio.front_end import condition, spectrogram_db
+from raven_katydid.audio.front_end import FrontEnd, condition, spectrogram_db
 from raven_katydid.model.scorer import Scorer
 from raven_katydid.networks import mobilenet
 from raven_katydid.networks.assembly import build_network, load_network, score_segments, with_classes
 from raven_katydid.networks.batch_norm import BatchNorm
 from raven_katydid.networks.spectrogram import Spectrogram, normalise
 from raven_katydid.networks.spectrogram import spectrogram_db as graph_spectrogram_db
+from raven_katydid.settings import AudioSettings
 
 PAPER = front_end(per_segment=True)
 
@@ -22,6 +23,12 @@ def test_the_quasi_densenet_has_the_papers_parameters_and_shapes():
     assert sum(np.prod(weight.shape) for weight in network.trainable_weights) == 471_456
     blocks = [layer.output.shape[1:] for layer in network.get_layer("trunk").layers if "concatenate" in layer.name]
     assert blocks == [(204, 319, 96), (68, 107, 160), (23, 36, 224), (8, 12, 288), (3, 4, 352)]
+
+
+def test_the_crnn_has_the_presence_papers_frames_and_parameters():
+    made = FrontEnd.for_frames(AudioSettings(sample_rate=44_100, low_hz=0, high_hz=22_050, segment_s=3))
+    assert (made.window, made.hop, made.mono) == (2048, 1024, True)
+    assert build_network("crnn", made, 1).count_params() == 319_553
 
 
 def test_with_koogus_weights_we_give_koogus_spectrogram_and_scores(keras2):

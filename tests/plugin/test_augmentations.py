@@ -108,3 +108,21 @@ def test_a_chain_applies_exactly_the_steps_that_it_decides_on():
     chain = Chain([Step(our.VolumeRamp(db=(-6, -3)), 0.5)])
     for seed in tf.constant([[number, 1] for number in range(12)], tf.int64):
         assert bool(chain.decide(seed)[0]) == (np.min(chain.on_waveform(tf.constant(ONES), seed)) < 1)
+
+
+def test_a_speed_change_moves_pitch_by_a_tenth_either_way_and_keeps_the_length():
+    changed = draws(our.SpeedChange(), np.sin(2 * np.pi * 0.1 * np.arange(2000, dtype=np.float32)), 20)
+    assert changed.shape == (20, 2000)
+    assert set(np.abs(np.fft.rfft(changed)).argmax(axis=1)) == {180, 220}
+
+
+def test_fixed_noise_has_one_of_the_papers_deviations_even_on_silence():
+    assert set(np.round(np.log10(draws(our.FixedGaussianNoise(), 0 * ONES, 20).std(axis=1)), 1)) == {-2.3, -1}
+
+
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_the_katydid_recipes_never_change_speed(recipe):
+    written = {"recipe": recipe, "source": [{"kind": "focal", "path": "."}]}
+    audio = {"sample_rate": 96_000, "low_hz": 7000, "high_hz": 40_000}
+    chains = settings_from(written | {"audio": audio}, place="").augmentation
+    assert {one.speed.probability for one in (chains.focal, chains.field, chains.playback)} == {0}

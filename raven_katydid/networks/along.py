@@ -1,0 +1,45 @@
+"""Scores along audio that is longer than one of them covers: for detection, and for training from clip labels."""
+
+from collections.abc import Sequence
+
+import keras
+from keras import ops
+
+from raven_katydid.audio.front_end import FrontEnd
+from raven_katydid.networks.spectrogram import Tensor
+
+
+def score_along(network: keras.Model, spectrograms: Tensor, front_end: FrontEnd, *, training: bool = False) -> Tensor:
+    """From [stretches, bins, frames] to [stretches, scores, classes], on the grid of `front_end.scored`."""
+    trunk, head, scores = map(network.get_layer, ("trunk", "head", "scores"))
+    features = trunk(spectrograms, training=training)
+    if front_end.per_frame:
+        return scores(head(features, training=training))
+    if front_end.per_segment:
+        return ops.expand_dims(scores(head(features, training=training)), 1)
+
+    frames_per_advance = front_end.advance // front_end.hop
+    count = (ops.shape(spectrograms)[2] - front_end.frames) // frames_per_advance + 1
+    lengths = (_lengths(trunk, front_end.bins, front_end.frames + more) for more in (0, frames_per_advance))
+    segments = []
+    for along, length, longer in zip(keras.tree.flatten(features), *lengths, strict=True):
+        places = ops.arange(count, dtype="int32")[:, None] * (longer - length) + ops.arange(length, dtype="int32")
+        segments.append(ops.reshape(ops.take(along, places, axis=1), (-1, length, along.shape[-1])))
+    values = scores(head(keras.tree.pack_sequence_as(features, segments), training=training))
+    return ops.reshape(values, (-1, count, values.shape[-1]))
+
+
+def _lengths(trunk: keras.Model, bins: int, frames: int) -> Sequence[int]:
+    """Of each of the trunk's outputs, in time."""
+    return [output.shape[1] for output in keras.tree.flatten(trunk.compute_output_spec(keras.Input((bins, frames))))]
+
+
+class BestOfClip(keras.Model):
+    """Scores a clip by its best segment, so that a label for the clip teaches the network where the call is."""
+
+    def __init__(self, network: keras.Model, front_end: FrontEnd) -> None:
+        super().__init__()
+        self.network, self.front_end, self.built = network, front_end, True
+
+    def call(self, spectrograms: Tensor, training: bool = False) -> Tensor:
+        return ops.max(score_along(self.network, spectrograms, self.front_end, training=training), axis=1)
