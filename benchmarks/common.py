@@ -32,15 +32,18 @@ class Timed:
     """Its output, with the time of each line."""
 
 
-def arguments(description, parts, *, needs_data=False):
+def arguments(description, parts, *, needs_data=False, seeds=None):
     parser = argparse.ArgumentParser(description=description)
     if needs_data:
         parser.add_argument("data", type=Path, help="the public data that docs/benchmarks.md lists")
     parser.add_argument("work", type=Path, help="a folder for inputs and models, which later runs reuse")
     parser.add_argument("--only", choices=parts, action="append")
+    if seeds:
+        parser.add_argument("--seeds", type=int, default=seeds)
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
-    return options.work.absolute(), options.only or parts, *([options.data.absolute()] if needs_data else [])
+    data = [options.data.absolute()] if needs_data else []
+    return options.work.absolute(), options.only or parts, *data, *([options.seeds] if seeds else [])
 
 
 def timed(*command, env=None):

@@ -13,6 +13,7 @@ import raven_katydid
 from raven_katydid.dataset.labels import soft_labels
 from raven_katydid.evaluation.metrics import call_metrics
 from raven_katydid.evaluation.trial import try_stored_scores
+from raven_katydid.settings import ClassSettings
 from raven_katydid.spans import Spans
 from raven_katydid.workflows.evaluate import annotated_audio
 
@@ -49,7 +50,9 @@ def sweeping(work):
     for recordings in (27, 270):
         audio, scores = simulate(fresh(work / "assessed"), recordings)
         started = time.perf_counter()
-        trial = try_stored_scores(scores, None, annotated_audio(audio, None, None, False, None, ()).recordings, "paper")
+        trial = try_stored_scores(
+            scores, None, annotated_audio(audio, ClassSettings(), None, False, (), None, ()).recordings, "paper"
+        )
         call_metrics(trial.reference, trial.detector, "paper")
         seconds = time.perf_counter() - started
         whole = ours(

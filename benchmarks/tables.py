@@ -1,12 +1,13 @@
-"""Reading and converting simulated Raven tables, beside Koogu's reader."""
+"""Reading and converting simulated Raven tables, beside Koogu's reader, and reading public ones."""
 
+import csv
 import timeit
 from functools import partial
 
 import numpy as np
 from common import arguments, fresh, koogu, ours
 
-from raven_katydid import read_annotations
+from raven_katydid import KatydidError, read_annotations
 
 HEADER = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\tTags\n"
 
@@ -48,7 +49,22 @@ def many(work):
     print(f"One table: {ours('convert', table, '--to', 'csv', '--out', fresh(work / 'out')).seconds:.2f} s")
 
 
+def public(data):
+    told, unaided, asked = 0, 0, 0
+    expected = list(csv.DictReader((data / "EXPECTED.tsv").read_text("utf-8").splitlines(), delimiter="\t"))
+    for row in expected:
+        named = read_annotations(data / row["file"], label_column=row["label_column"] or "none")
+        totals = len(named), (named.end_s - named.begin_s).sum()
+        told += np.allclose(totals, (int(row["selections"]), float(row["total_duration_s"])), rtol=0, atol=1e-3)
+        try:
+            unaided += row["format"] == "raven" and read_annotations(data / row["file"]).equals(named)
+        except KatydidError:
+            asked += 1
+    raven = sum(row["format"] == "raven" for row in expected)
+    print(f"tables: {told} of {len(expected)} right when told; unaided {unaided} of {raven}, and {asked} asked")
+
+
 if __name__ == "__main__":
-    work, parts = arguments(__doc__, ["large", "many"])
+    work, parts, data = arguments(__doc__, ["large", "many", "public"], needs_data=True)
     for part in parts:
-        globals()[part](work)
+        globals()[part](data / "annotation-files" if part == "public" else work)

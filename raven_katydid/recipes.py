@@ -40,7 +40,7 @@ _DEFAULT_FOCAL = overlaid(
     _PAPER_FOCAL,
     {
         "playback": {"probability": 0.3},
-        "infusion": {"probability": 0.75, "db": (-30, 6)},
+        "infusion": {"probability": 0.9, "db": (-15, 33), "least_snr_db": 8},
         "noise": {"probability": 0.3, "db": (-45, -10)},
         "floor": {"probability": 0},
         "distance": {"probability": 0.5, "db": (-12, 3)},
@@ -79,7 +79,11 @@ RECIPES: dict[str, Values] = {
     },
     "paper": {
         "audio": {"sample_rate": 96_000, "low_hz": 6_800, "high_hz": 47_400},
-        "segments": {"advances_s": (0.05, 0.15, 0.2, 0.4, 0.55, 0.6), "balanced_sources": ("focal",)},
+        "segments": {
+            "advances_s": (0.05, 0.15, 0.2, 0.4, 0.55, 0.6),
+            "balanced_sources": ("focal",),
+            "centralized_sources": ("focal",),
+        },
         "augmentation": {
             "focal": _PAPER_FOCAL,
             "field": _PAPER_FIELD,
@@ -90,6 +94,7 @@ RECIPES: dict[str, Values] = {
             "network": "quasi-densenet",
             "epochs": 60,
             "learning_rate": 0.01,
+            "weight_decay": 0,
             "schedule": "steps",
             "balance": "weights",
             "reclaim_focal": False,
@@ -99,7 +104,7 @@ RECIPES: dict[str, Values] = {
     "presence": {
         "audio": {"sample_rate": 44_100, "low_hz": 0, "high_hz": 22_050, "window_s": 0.0125, "mono": True},
         "classes": {"merge_into": PRESENT},
-        "segments": {"advances_s": (1.0,), "centralized_sources": (), "additive_advance_s": 1.0},
+        "segments": {"advances_s": (1.0,), "additive_advance_s": 1.0},
         "augmentation": {
             **dict.fromkeys(CHAINS, _PRESENCE_CHAIN),
             "overlay": {"probability": 0, "db": (-15, 0)},

@@ -95,7 +95,7 @@ class SegmentSettings(Frozen):
     balanced_sources: tuple[SourceKind, ...] = ("focal", "field", "playback")
     """Sources in which each class is cut at an advance of its own."""
     advance_by_class: dict[str, Advance] = {}
-    centralized_sources: tuple[SourceKind, ...] = ("focal",)
+    centralized_sources: tuple[SourceKind, ...] = ()
     centralize_by_class: dict[str, bool] = {}
     additive_advance_s: Advance = 0.1
 
@@ -111,6 +111,7 @@ class EchoSettings(AugmentationSettings):
 
 class InfusionSettings(AugmentationSettings):
     ramp_db: Range = (-9, 0)
+    least_snr_db: float | None = None
 
 
 class NoiseSettings(AugmentationSettings):
@@ -153,7 +154,8 @@ class TrainingSettings(Frozen):
     network: NetworkName = "stream"
     epochs: int = Field(default=20, ge=1, le=100_000)
     batch_size: int = Field(default=32, ge=2, le=4096)
-    learning_rate: float = Field(default=0.005, gt=0)
+    learning_rate: float = Field(default=0.015, gt=0)
+    weight_decay: float = Field(default=0.05, ge=0, le=10)
     schedule: Literal["cosine", "steps"] = "cosine"
     balance: Literal["sampling", "weights"] = "sampling"
     segments_per_epoch: int | None = Field(default=None, ge=2, le=100_000_000)

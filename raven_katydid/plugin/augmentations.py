@@ -19,6 +19,8 @@ from raven_katydid.networks.spectrogram import Tensor
 
 Range = tuple[float, float]
 
+_SNR_FRAME = 256
+
 
 class Clips(Protocol):
     def __len__(self) -> int: ...
@@ -56,9 +58,9 @@ def _peak(clip: Tensor) -> Tensor:
     return tf.reduce_max(tf.abs(clip))
 
 
-def _added_at(clip: Tensor, other: Tensor, db: Tensor) -> Tensor:
-    """`clip` plus `other`, with the peak of `other` at `db` relative to that of `clip`."""
-    return clip + other * (_gain(db) * _peak(clip) / tf.maximum(_peak(other), QUIETEST_PEAK))
+def _gain_for(clip: Tensor, other: Tensor, db: Tensor) -> Tensor:
+    """What brings the peak of `other` to `db` relative to that of `clip`."""
+    return _gain(db) * _peak(clip) / tf.maximum(_peak(other), QUIETEST_PEAK)
 
 
 def _ramped(clip: Tensor, db: Tensor, direction: Tensor) -> Tensor:
@@ -101,14 +103,36 @@ class VolumeRamp(Seeded, Temporal):
 
 
 class BackgroundInfusion(Seeded, Temporal):
-    """Adds one of `backgrounds`, itself ramped, with its peak at `db` relative to the clip's."""
+    """Adds one of `backgrounds`, itself ramped, with its peak at `db` relative to the clip's.
 
-    def __init__(self, backgrounds: Clips, *, db: Range = (-18, -12), ramp_db: Range = (-9, 0)) -> None:
-        self.backgrounds, self.db, self.ramp_db = backgrounds, db, ramp_db
+    With `least_snr_db` it is never so loud that the clip's strongest moment stands less than that above it, in the
+    band where that moment lies. So `db` can reach far above 0 without a labelled call being lost.
+    """
+
+    def __init__(
+        self, backgrounds: Clips, *, db: Range = (-18, -12), ramp_db: Range = (-9, 0), least_snr_db: float | None = None
+    ) -> None:
+        self.backgrounds, self.db, self.ramp_db, self.least_snr_db = backgrounds, db, ramp_db, least_snr_db
 
     def apply(self, clip: Tensor, seed: Tensor) -> Tensor:
         share, db, ramp_db, direction = draw(seed, (0, 1), self.db, self.ramp_db, (-1, 1))
-        return _added_at(clip, _ramped(_pick(self.backgrounds, share, clip.shape[-1]), ramp_db, direction), db)
+        other = _ramped(_pick(self.backgrounds, share, clip.shape[-1]), ramp_db, direction)
+        gain = _gain_for(clip, other, db)
+        if self.least_snr_db is not None:
+            gain = tf.minimum(gain, _gain(_snr_db(clip, other) - self.least_snr_db))
+        return clip + gain * other
+
+
+def _snr_db(clip: Tensor, noise: Tensor) -> Tensor:
+    def power(samples: Tensor) -> Tensor:
+        size = min(_SNR_FRAME, samples.shape[-1])
+        frames = tf.reshape(samples[: samples.shape[-1] // size * size], [-1, size])
+        spectra = tf.signal.rfft(frames * np.hanning(size).astype(np.float32))[:, 3:]  # above hum and wind
+        return tf.square(tf.math.real(spectra)) + tf.square(tf.math.imag(spectra)) + QUIETEST_PEAK**2
+
+    peaks = tf.reduce_max(power(clip), axis=0)
+    band = tf.argmax(peaks)
+    return DB_PER_NEPER * tf.math.log(peaks[band] / tf.reduce_mean(power(noise)[:, band]))
 
 
 class GaussianNoise(Seeded, Temporal):
@@ -119,7 +143,8 @@ class GaussianNoise(Seeded, Temporal):
 
     def apply(self, clip: Tensor, seed: Tensor) -> Tensor:
         (db,) = draw(seed, self.db)
-        return _added_at(clip, tf.random.stateless_normal(clip.shape, tf.reverse(seed, [0])), db)
+        noise = tf.random.stateless_normal(clip.shape, tf.reverse(seed, [0]))
+        return clip + _gain_for(clip, noise, db) * noise
 
 
 class FixedGaussianNoise(Seeded, Temporal):

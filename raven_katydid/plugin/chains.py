@@ -78,7 +78,7 @@ def steps_from(
         "playback": our.SimulatedPlayback(impulse_responses, db=settings.playback.db),
         "echo": our.Echo(front_end.sample_rate, db=settings.echo.db, delay_ms=settings.echo.delay_ms),
         "ramp": our.VolumeRamp(db=settings.ramp.db),
-        "infusion": our.BackgroundInfusion(backgrounds, db=settings.infusion.db, ramp_db=settings.infusion.ramp_db),
+        "infusion": our.BackgroundInfusion(backgrounds, **settings.infusion.model_dump(exclude={"probability"})),
         "noise": our.GaussianNoise(db=settings.noise.db),
         "hiss": our.FixedGaussianNoise(deviations=settings.hiss.deviations),
         "floor": our.VariableNoiseFloor(db=settings.floor.db, made_with_db=front_end.floor_db),

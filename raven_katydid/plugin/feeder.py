@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from raven_katydid.audio.front_end import QUIETEST_PEAK
 from raven_katydid.audio.recording import Samples
+from raven_katydid.cores import usable_cores
 from raven_katydid.dataset.building import Dataset
 from raven_katydid.dataset.impulse_responses import forest_responses, read_impulse_responses
 from raven_katydid.dataset.sampling import sampling_odds
@@ -97,6 +98,9 @@ class Feeder(BaseFeeder):
         count = self.epoch_size if is_training else len(self.validation)
         # Batch norm learns nothing good from a last batch of one or two.
         whole_batches = is_training and count >= batch_size
+        options = tf.data.Options()
+        # At the end of each epoch, TensorFlow would wait up to a minute for its tuner to wake.
+        options.autotune.enabled = False
         return (
             tf.data.Dataset.from_generator(examples, output_signature=signature)
             .apply(tf.data.experimental.assert_cardinality(count))
@@ -104,11 +108,12 @@ class Feeder(BaseFeeder):
                 lambda clip, label, chain, seed: self._apply_augmentations_and_transformations(
                     clip, label, is_training, chain=chain, seed=seed
                 ),
-                num_parallel_calls=tf.data.AUTOTUNE,
+                num_parallel_calls=usable_cores(),
                 deterministic=True,
             )
             .batch(batch_size, drop_remainder=whole_batches)
             .prefetch(2)
+            .with_options(options)
         )
 
     def _augmented(
@@ -165,7 +170,9 @@ class SegmentFeeder(Feeder):
         is_sampled = training.balance == "sampling"
         # Long clips come in smaller numbers, so that an epoch takes about as long.
         share = min(1, round(_USUAL_SEGMENT_S / front_end.segment_s, 2))
-        usual_size = int(np.clip(len(dataset.training), *share * _EPOCH_LIMITS)) if is_sampled else None
+        # Hours of noise say no more about where a call lies in its clip.
+        count = 1.5 * np.sum(~dataset.training.is_background) if training.clip_s else len(dataset.training)
+        usual_size = int(np.clip(count, *share * _EPOCH_LIMITS)) if is_sampled else None
         held_out = np.random.default_rng(0).permutation(len(dataset.validation))[
             : int(share * MOST_VALIDATION_SEGMENTS)
         ]

@@ -109,7 +109,7 @@ def train_project(project: Project, base: Path | None = None, extra_steps: Seque
         settings.epochs,
         settings.batch_size,
         learning_rate_schedule(settings),
-        keras.optimizers.Adam(settings.learning_rate),
+        keras.optimizers.Adam(settings.learning_rate, weight_decay=settings.weight_decay or None),
         weighted_cross_entropy(weights),
         validate_until=feeder.reclaims_from,
     )
@@ -125,8 +125,9 @@ def train_project(project: Project, base: Path | None = None, extra_steps: Seque
     checkpoint = Checkpoint(project.checkpoint, _run_identity(project, dataset, base, extra_steps))
     history = fit(fitted if front_end == dataset.front_end else BestOfClip(fitted, front_end), feeder, plan, checkpoint)
 
+    course = {"segments": settings.epochs * feeder.epoch_size, "history": history}
     with atomic_folder(project.model) as partial:
-        write_model(fitted, _card(project, dataset, front_end, held_out, history, base), partial)
+        write_model(fitted, _card(project, dataset, front_end, held_out, base, course), partial)
         _set_first_thresholds(partial, dataset)
         plot_losses(history, partial / "training.png")
         earlier = _set_aside(project.model)
@@ -168,8 +169,8 @@ def _card(
     dataset: Dataset,
     front_end: FrontEnd,
     held_out: set[int],
-    history: dict[str, list[Any]],
     base: Path | None,
+    course: dict[str, Any],
 ) -> ModelCard:
     rules = project.settings.classes
     suppressed = {*rules.suppress, *([rules.reject] if rules.keep else [])}
@@ -198,7 +199,7 @@ def _card(
         "raven_katydid": version("raven-katydid"),
         "calls": {one.name: one.calls for one in dataset.classes},
         "recordings": recordings,
-        "history": history,
+        **course,
         "fine_tuned_from": base and read_card(base).provenance,
     }
     # Models are passed around, so they do not say where anyone keeps their files.

@@ -1,0 +1,92 @@
+"""The layers of `stream` that have no weights. Stored models name them, so what they compute must not change."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from raven_katydid.audio.front_end import DB_PER_NEPER
+from raven_katydid.networks.filterbanks import log_bands, triangles
+from raven_katydid.networks.spectrogram import Tensor
+
+_SILENCE = 1e-30
+
+
+@keras.saving.register_keras_serializable("raven_katydid")
+class BandPower(layers.Layer):
+    """From [bins, frames] in dB to the power in [frames, bands]. Bands are even in pitch, as far as the bins allow."""
+
+    def __init__(self, first_bin: int, bins: int, bands: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.first_bin, self.bins, self.bands = first_bin, bins, bands
+
+    def call(self, spectrogram: Tensor) -> Tensor:
+        power = ops.exp(ops.swapaxes(spectrogram, 1, 2) * (1 / DB_PER_NEPER))
+        return ops.matmul(power, log_bands(self.first_bin, self.bins, self.bands)) + _SILENCE
+
+
+@keras.saving.register_keras_serializable("raven_katydid")
+class LocalLevel(layers.Layer):
+    """Takes the recording's gain out of a dB spectrogram, one advance at a time.
+
+    Each advance is measured by the frames that lie wholly within it. Those are the same along a recording
+    as in any segment that holds the advance, whose last frame is missing when it comes last.
+    """
+
+    def __init__(self, frames_per_advance: int, range_db: float = 75, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.frames_per_advance, self.range_db = frames_per_advance, range_db
+
+    def call(self, spectrogram: Tensor) -> Tensor:
+        batch, bins = ops.shape(spectrogram)[:2]
+        by_time = ops.pad(ops.swapaxes(spectrogram, 1, 2), [(0, 0), (0, 1), (0, 0)])
+        advances = ops.reshape(by_time, (batch, -1, self.frames_per_advance * bins))
+        within = (self.frames_per_advance - 1) * bins
+        floored = ops.maximum(advances, ops.max(advances[:, :, :within], axis=2, keepdims=True) - self.range_db)
+        centred = floored - ops.mean(floored[:, :, :within], axis=2, keepdims=True)
+        return ops.swapaxes(ops.reshape(centred, (batch, -1, bins))[:, :-1], 1, 2)
+
+    def compute_output_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        return shape
+
+
+@keras.saving.register_keras_serializable("raven_katydid")
+class Envelopes(layers.Layer):
+    """From the power in [frames, bands] to the amplitude in `count` broad bands, and in all but the lowest together."""
+
+    def __init__(self, count: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.count = count
+
+    def call(self, power: Tensor) -> Tensor:
+        bands = power.shape[-1]
+        above_wind = np.minimum(1, 3 * np.arange(1, bands + 1) / bands) ** 4 / bands
+        weights = np.column_stack([triangles(np.linspace(-1, bands, self.count + 2), bands), above_wind])
+        return ops.sqrt(ops.matmul(power, weights.astype(np.float32)))
+
+
+@keras.saving.register_keras_serializable("raven_katydid")
+class PulseRates(layers.Layer):
+    """From a segment's [frames, envelopes] to how deeply each beats at [envelopes, rates], on a log scale."""
+
+    def __init__(self, rates: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.rates = rates
+
+    def call(self, envelopes: Tensor) -> Tensor:
+        taper = np.hanning(envelopes.shape[1])
+        basis = np.fft.rfft(np.diag(taper / taper.sum()))[:, 2:]
+        by_time = ops.swapaxes(envelopes, 1, 2)
+        swing = by_time / ops.mean(by_time, axis=2, keepdims=True) - 1
+        real, imaginary = (ops.matmul(swing, part.astype(np.float32)) for part in (basis.real, basis.imag))
+        return ops.log(ops.matmul(real * real + imaginary * imaginary, log_bands(2, basis.shape[1], self.rates)) + 1e-6)
+
+
+@keras.saving.register_keras_serializable("raven_katydid")
+class SpectrumShape(layers.Layer):
+    """From a segment's power in [steps, bands] to each band's mean against the strongest, and its peak against that."""
+
+    def call(self, power: Tensor) -> Tensor:
+        mean, peak = ops.log(ops.mean(power, axis=1)), ops.log(ops.max(power, axis=1))
+        return ops.concatenate([ops.maximum(mean - ops.max(mean, axis=1, keepdims=True), -12), peak - mean], axis=1)
