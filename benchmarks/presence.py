@@ -8,6 +8,7 @@ import json
 import numpy as np
 import soundfile
 from common import arguments, fresh, mixed, ours, rms
+from scipy import signal
 
 from raven_katydid.evaluation.areas import auroc
 
@@ -67,10 +68,15 @@ def run(data, work, network, augmentation):
 
 
 def loudness(data, work):
-    """The level of a clip's loudest 50 ms."""
+    """The level of a clip's loudest 50 ms above 1 kHz, where wind and traffic do not drown the birds."""
+
+    def level(path):
+        samples, rate = soundfile.read(path)
+        heard = signal.sosfilt(signal.butter(4, 1000, "highpass", fs=rate, output="sos"), samples)
+        return max(map(rms, np.array_split(heard, 20 * len(heard) // rate)))
 
     def area(truth):
-        scores = np.array([max(map(rms, soundfile.blocks(path, 2205))) for path in truth])
+        scores = np.array([level(path) for path in truth])
         has_bird = np.array(list(truth.values()))
         return auroc(scores[has_bird], scores[~has_bird])
 

@@ -61,7 +61,7 @@ _PRESENCE_CHAIN = overlaid(
     {
         "speed": {"probability": 0.4},
         "ramp": {"probability": 0},
-        "infusion": {"probability": 0.6, "db": (-18, 18)},
+        "infusion": {"probability": 0.8, "db": (-12, 24)},
         "noise": {"probability": 0},
         "hiss": {"probability": 0.1},
         "distance": {"probability": 0},

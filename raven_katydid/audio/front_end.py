@@ -72,7 +72,7 @@ class FrontEnd(Framing):
     def for_frames(cls, audio: AudioSettings) -> Self:
         """The presence paper's frames, of 2,048 samples at 44.1 kHz, in mono segments that do not overlap."""
         step_s = STREAM_STRIDE * _FRAME_S / 2
-        segment_s = step_s * math.ceil(audio.segment_s / step_s)
+        segment_s = step_s * max(1, math.floor(audio.segment_s / step_s))
         changes = {"window_s": _FRAME_S, "segment_s": segment_s, "advance_s": segment_s, "mono": True}
         return cls.design(audio.model_copy(update=changes), per_segment=True).model_copy(update={"per_frame": True})
 

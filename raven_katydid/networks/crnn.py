@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import numpy as np
 from keras import layers, ops
 
 from raven_katydid.audio.front_end import DB_PER_NEPER, FrontEnd
@@ -12,6 +13,7 @@ from raven_katydid.networks.spectrogram import Tensor
 
 _MELS = 40
 _WIDTH = 64
+_SHUT = -2.0
 
 
 @keras.saving.register_keras_serializable("raven_katydid")
@@ -38,7 +40,11 @@ def trunk(front_end: FrontEnd) -> keras.Model:
         x = layers.MaxPooling2D((1, 2))(x)
     x = ops.max(x, axis=2)
     for _ in range(2):
-        x = layers.Bidirectional(layers.GRU(_WIDTH, return_sequences=True))(x)
+        recurrent = layers.Bidirectional(layers.GRU(_WIDTH, return_sequences=True))
+        x = recurrent(x)
+        # Update and reset gates start shut. With a long memory, a call's score could be put anywhere in its clip.
+        for cell in (recurrent.forward_layer.cell, recurrent.backward_layer.cell):
+            cell.bias.assign(np.tile(np.repeat(np.float32([_SHUT, _SHUT, 0]), _WIDTH), (2, 1)))
     return keras.Model(inputs, x, name="trunk")
 
 

@@ -117,7 +117,7 @@ def test_a_speed_change_moves_pitch_by_a_tenth_either_way_and_keeps_the_length()
 
 
 def test_fixed_noise_has_one_of_the_papers_deviations_even_on_silence():
-    assert set(np.round(np.log10(draws(our.FixedGaussianNoise(), 0 * ONES, 20).std(axis=1)), 1)) == {-2.3, -1}
+    assert set(np.round(db(draws(our.FixedGaussianNoise(), 0 * ONES, 20).std(axis=1)))) == {-46, -20}
 
 
 @pytest.mark.parametrize("recipe", ["default", "paper"])

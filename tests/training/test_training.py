@@ -44,8 +44,10 @@ def test_class_weights_apply_to_each_positive_label_and_not_to_background():
 
 
 def test_a_penalised_label_reaches_the_loss(project, seen_labels):
+    append_settings(project, 'balance = "weights"\n[augmentation.overlay]\nprobability = 0')
     append_settings(
-        project, 'balance = "weights"\n[segments]\nadvances_s = [0.2]\n[augmentation.overlay]\nprobability = 0'
+        project,
+        '[segments]\nadvances_s = [0.2]\ncentralized_sources = ["focal"]',
     )
     settings = project / "project.toml"
     settings.write_text(settings.read_text().replace("segments_per_epoch = 96", "validation_share = 0"))

@@ -86,7 +86,7 @@ def test_from_labels_without_times_a_network_learns_when_the_call_is(tmp_path, n
     found = raven_katydid.read_annotations(raven_katydid.detect(model, audio, out=tmp_path / "out").tables[audio])
     assert set(found.label) == {"bird"} and set(found.channel) == {1}
     middles_s = ((found.begin_s + found.end_s) / 2).to_numpy()
-    is_near = np.abs(middles_s[:, np.newaxis] - [3.35, 8.75]) < 0.5
+    is_near = np.abs(middles_s[:, np.newaxis] - [3.35, 8.75]) < (0.2 if network == "crnn" else 0.5)
     assert is_near.any(axis=0).all() and is_near.any(axis=1).all()
     segments = score_recording(audio, Scorer(model)).segments
     assert np.diff(segments.begin_s).min() > 0 and segments.end_s[-1] == pytest.approx(9, abs=0.03)
