@@ -26,7 +26,7 @@ STREAM_STRIDE = 16
 """The product of `stream`'s time strides. An advance is a multiple of this many hops."""
 
 _FRAME_S = 2048 / 44_100
-_SAMPLES_PER_FFT_CALL = 1 << 16  # stays in the processor's cache
+_SAMPLES_PER_FFT_CALL = 1 << 17  # stays in the processor's cache
 
 
 class Framing(Frozen):
@@ -170,10 +170,15 @@ def power(samples: Samples, front_end: FrontEnd) -> Samples:
     return np.square(result, out=result)
 
 
-def spectrogram_db(samples: Samples, front_end: FrontEnd) -> Samples:
-    """Power density of one channel in dB, as [frames, bins]."""
+def floored_power(samples: Samples, front_end: FrontEnd) -> Samples:
     result = power(samples, front_end)
     result += front_end.floor
+    return result
+
+
+def spectrogram_db(samples: Samples, front_end: FrontEnd) -> Samples:
+    """Power density of one channel in dB, as [frames, bins]."""
+    result = floored_power(samples, front_end)
     np.log(result, out=result)
     result *= DB_PER_NEPER
     return result

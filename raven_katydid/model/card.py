@@ -16,6 +16,8 @@ MODEL_FORMAT = 2
 CARD_FILE = "model.json"
 ONNX_FILE = "model.onnx"
 KERAS_FILE = "model.keras"
+POWER_INPUT = "power"
+"""The name of an ONNX input that takes the spectrogram as power, and not in dB."""
 SAVED_MODEL_FOLDER = "saved_model"
 """Holds an imported model's own graph, in place of the Keras file."""
 

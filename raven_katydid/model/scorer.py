@@ -10,12 +10,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from raven_katydid.audio.filters import butterworth_taps, filter_blocks
-from raven_katydid.audio.front_end import FrontEnd, condition, normalise, spectrogram_db
+from raven_katydid.audio.front_end import FrontEnd, condition, floored_power, normalise, spectrogram_db
 from raven_katydid.audio.recording import Recording, Samples
 from raven_katydid.audio.resampling import read_at_rate
 from raven_katydid.errors import KatydidError
 from raven_katydid.files import StrPath, absolute, file_digest
-from raven_katydid.model.card import ONNX_FILE, SAVED_MODEL_FOLDER, ImportedGraph, read_card
+from raven_katydid.model.card import ONNX_FILE, POWER_INPUT, SAVED_MODEL_FOLDER, ImportedGraph, read_card
 from raven_katydid.model.foreign import model_folder
 from raven_katydid.tensorflow_start import load_tensorflow
 
@@ -36,9 +36,10 @@ class Scorer:
         front_end, onnx = self.card.front_end, self.folder / ONNX_FILE
         if isinstance(front_end, ImportedGraph) and not onnx.exists():
             log.warning("%s does not convert to ONNX, so it runs in TensorFlow, which is slower.", model)
-            self._graph = _in_tensorflow(self.folder, front_end)
+            self._graph, input_name = _in_tensorflow(self.folder, front_end), ""
         else:
-            self._graph = _in_onnx_runtime(onnx, len(self.card.classes))
+            self._graph, input_name = _in_onnx_runtime(onnx, len(self.card.classes))
+        self._spectrogram = floored_power if input_name == POWER_INPUT else spectrogram_db
         # The cached folder of an imported model is named after its content.
         self.identity = self.folder.name if isinstance(front_end, ImportedGraph) else file_digest(onnx)
 
@@ -66,19 +67,19 @@ class Scorer:
         segments = sliding_window_view(samples, front_end.segment)[:: front_end.advance]
         if isinstance(front_end, FrontEnd) and self.shares_work:
             whole = samples[: (len(segments) - 1) * front_end.advance + front_end.segment]
-            return self._graph(spectrogram_db(whole, front_end)[np.newaxis])
+            return self._graph(self._spectrogram(whole, front_end)[np.newaxis])
         # One at a time, the paper's network stays in the processor's cache.
         return np.concatenate([self._score_alone(segment[np.newaxis]) for segment in segments])
 
     def _score_alone(self, segment: Samples) -> NDArray[np.float32]:
         front_end = self.card.front_end
         if isinstance(front_end, FrontEnd):
-            return self._graph(spectrogram_db(condition(segment, front_end)[0], front_end)[np.newaxis])
+            return self._graph(self._spectrogram(condition(segment, front_end)[0], front_end)[np.newaxis])
         # Koogu's graphs divide silence by its peak.
         return np.nan_to_num(self._graph(normalise(segment) if front_end.normalise else segment), nan=0)
 
 
-def _in_onnx_runtime(path: Path, class_count: int) -> Graph:
+def _in_onnx_runtime(path: Path, class_count: int) -> tuple[Graph, str]:
     if not path.is_file():
         raise KatydidError(f"{path}: is missing. Copy the whole model folder.")
     options = onnxruntime.SessionOptions()
@@ -97,7 +98,7 @@ def _in_onnx_runtime(path: Path, class_count: int) -> Graph:
     if isinstance(outputs, int) and outputs != class_count:
         raise KatydidError(f"{path}: gives {outputs} scores, but model.json lists {class_count} classes.")
     name = session.get_inputs()[0].name
-    return lambda inputs: session.run(None, {name: inputs})[0]
+    return lambda inputs: session.run(None, {name: inputs})[0], name
 
 
 def _in_tensorflow(folder: Path, graph: ImportedGraph) -> Graph:

@@ -44,7 +44,7 @@ def trunk(front_end: FrontEnd) -> keras.Model:
         x = recurrent(x)
         # Update and reset gates start shut. With a long memory, a call's score could be put anywhere in its clip.
         for cell in (recurrent.forward_layer.cell, recurrent.backward_layer.cell):
-            cell.bias.assign(np.tile(np.repeat(np.float32([_SHUT, _SHUT, 0]), _WIDTH), (2, 1)))
+            cell.bias.assign(np.tile(np.repeat([_SHUT, _SHUT, 0], _WIDTH), (2, 1)))
     return keras.Model(inputs, x, name="trunk")
 
 

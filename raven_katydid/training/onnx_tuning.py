@@ -1,6 +1,7 @@
-"""Rewrites that leave an ONNX graph's function alone and nearly halve a DenseNet's time.
+"""Rewrites that leave an ONNX graph's function alone and make it faster.
 
-That half goes on passes over the first block's activations, which are far larger than the processor's cache.
+Half of a DenseNet's time would go on passes over the first block's activations, which are far larger than the
+processor's cache.
 """
 
 from collections import defaultdict
@@ -10,7 +11,29 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from raven_katydid.audio.front_end import DB_PER_NEPER
+from raven_katydid.model.card import POWER_INPUT
+
 Node = Any
+
+
+def taking_power(model: Any) -> Any:
+    """A graph that begins by turning dB back into power takes the power itself, which saves a tenth of `detect`."""
+    graph = _Graph(model.graph)
+    (source,) = model.graph.input
+    steps, name = [], source.name
+    for op_type in ("Transpose", "Mul", "Exp", "Transpose"):
+        users = [user for user in graph.users[name] if user.op_type != "Shape"]
+        if [user.op_type for user in users] != [op_type]:
+            return model
+        steps.append(users[0])
+        name = users[0].output[0]
+    if np.allclose(graph.constants.get(steps[1].input[1], 0), 1 / DB_PER_NEPER):
+        for user in graph.users[source.name]:
+            user.input[0] = POWER_INPUT
+        source.name = POWER_INPUT
+        graph.keep([helper.make_node("Identity", [POWER_INPUT], [name]), *graph.nodes])
+    return model
 
 
 def tuned(model: Any) -> Any:

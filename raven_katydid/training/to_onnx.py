@@ -10,14 +10,14 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.networks.along import score_along
 from raven_katydid.networks.spectrogram import Tensor
-from raven_katydid.training.onnx_tuning import tuned
+from raven_katydid.training.onnx_tuning import taking_power, tuned
 from raven_katydid.training.real_fft import without_complex_numbers
 
 OPSET = 17
 
 
 def to_onnx(network: keras.Model, front_end: FrontEnd) -> bytes:
-    """The graph takes one [1, frames, bins] dB spectrogram and gives [scores, classes]."""
+    """The graph takes one [1, frames, bins] spectrogram and gives [scores, classes]."""
 
     def scores(by_time: Tensor) -> Tensor:
         return score_along(network, tf.transpose(by_time, [0, 2, 1]), front_end)[0]
@@ -25,7 +25,7 @@ def to_onnx(network: keras.Model, front_end: FrontEnd) -> bytes:
     frames = front_end.frames if front_end.per_segment else None
     signature = [tf.TensorSpec([1, frames, front_end.bins], tf.float32, name="spectrogram")]
     graph, _ = tf2onnx.convert.from_function(tf.function(scores, autograph=False), signature, opset=OPSET)
-    return tuned(graph).SerializeToString()
+    return taking_power(tuned(graph)).SerializeToString()
 
 
 def waveform_graph_to_onnx(scores: Callable[[Tensor], Tensor], samples: int) -> bytes:

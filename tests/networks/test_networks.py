@@ -1,5 +1,6 @@
 import keras
 import numpy as np
+import onnx
 import pytest
 from helpers import front_end, untrained_model
 from numpy.lib.stride_tricks import sliding_window_view
@@ -55,6 +56,7 @@ def test_stream_along_a_recording_equals_stream_on_each_segment_alone(tmp_path, 
     samples = probe_segments(made.segment).ravel()
     segments = sliding_window_view(samples, made.segment)[:: made.advance]
     along = scorer.score(samples)
+    assert onnx.load(tmp_path / "model.onnx").graph.input[0].name == "power"
     assert along.std(axis=0).min() > 0.01
     np.testing.assert_allclose(along, score_segments(load_network(tmp_path), segments, made), atol=1e-4)
     np.testing.assert_allclose(along, scorer.score(samples / 100), atol=1e-4)
