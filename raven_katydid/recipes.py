@@ -82,7 +82,7 @@ RECIPES: dict[str, Values] = {
         "segments": {
             "advances_s": (0.05, 0.15, 0.2, 0.4, 0.55, 0.6),
             "balanced_sources": ("focal",),
-            "centralized_sources": ("focal",),
+            "centralize_short_calls": True,
         },
         "augmentation": {
             "focal": _PAPER_FOCAL,

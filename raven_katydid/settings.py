@@ -95,7 +95,8 @@ class SegmentSettings(Frozen):
     balanced_sources: tuple[SourceKind, ...] = ("focal", "field", "playback")
     """Sources in which each class is cut at an advance of its own."""
     advance_by_class: dict[str, Advance] = {}
-    centralized_sources: tuple[SourceKind, ...] = ()
+    centralized_sources: tuple[SourceKind, ...] = ("focal",)
+    centralize_short_calls: bool = False
     centralize_by_class: dict[str, bool] = {}
     additive_advance_s: Advance = 0.1
 

@@ -13,6 +13,8 @@ WEIGHT_HEADER = "Sampling Weight"
 """Marks a table for review, whichever program's detections it holds."""
 COMBINED_TABLE = "combined.selections.txt"
 DETECTIONS_CSV = "detections.csv"
+SOURCE_HEADER = "Source File"
+"""In the table of a sample, the recording that each clip was cut from."""
 RUN_SUMMARIES = (COMBINED_TABLE, DETECTIONS_CSV)
 """These repeat the detections in the tables beside them."""
 

@@ -121,7 +121,8 @@ def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
         log.warning(listing("Classes with too little audio to hold any out for validation", split.unvalidated))
 
     wishes = settings.segments.centralize_by_class
-    centralized = frozenset(c.name for c in classes if wishes.get(c.name, c.duration_s < front_end.segment_s / 2))
+    short_s = front_end.segment_s / 2 * settings.segments.centralize_short_calls
+    centralized = frozenset(one.name for one in classes if wishes.get(one.name, one.duration_s < short_s))
     plain = Cutter(front_end, names, settings.segments, {}, centralized)
     advances = even_advances(recordings, front_end, settings.segments)
     unbalanced = plain.cut(recordings, background_advance_s=front_end.advance_s)

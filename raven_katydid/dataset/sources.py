@@ -16,6 +16,7 @@ import numpy as np
 from raven_katydid.annotations.archive import Archive, listing, read_archive
 from raven_katydid.annotations.clip_labels import ClipLabel, read_clip_labels
 from raven_katydid.annotations.frame import Columns, concatenate, rows_by_value, slowed, take
+from raven_katydid.annotations.headers import SOURCE_HEADER
 from raven_katydid.annotations.label_column import NO_LABELS
 from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.annotations.verdicts import read_verdicts
@@ -201,7 +202,8 @@ def _add_source(found: Survey, source: Source, paths: list[Path], classes: Class
         if labels:
             with suppress(AudioError):  # reported when its audio is read
                 selections = slowed(selections, 1 / audio_info(path, source.time_expansion).time_expansion)
-        group = _group(path, root, source.keep_together)
+        cut_from = next(filter(None, selections.get(SOURCE_HEADER, ())), str(path))
+        group = _group(path, root, source.keep_together) if source.keep_together else cut_from
         found.recordings.append(
             LabelledRecording(
                 path, source.kind, group, selections, fully_annotated, folder_class, source.time_expansion
@@ -250,9 +252,7 @@ def _folder_labels(paths: list[Path]) -> dict[Path, str]:
     return {path: (*path.parent.relative_to(common).parts, common.name)[0].strip() for path in paths}
 
 
-def _group(path: Path, root: Path, pattern: str | None) -> str:
-    if pattern is None:
-        return str(path)
+def _group(path: Path, root: Path, pattern: str) -> str:
     match = re.search(pattern, path.relative_to(root).as_posix())
     if match is None:
         raise KatydidError(f"{path}: its path does not match keep_together ({pattern}) in project.toml.")

@@ -34,10 +34,7 @@ def call_metrics(reference: Reference, detector: Detector, matching: str) -> Fig
     tracks = reference.extents
     track_hours = (tracks.duration_s - covered_s(tracks, reference.ignored)) / 3600
     hours = np.bincount(reference.recording_at(tracks), track_hours)
-    # The first row of weights is the test set itself.
-    count = len(reference.recordings)
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES if count > 1 else 0)
-    weights = np.vstack([np.ones(count), draws]).astype(np.float32)
+    weights = reference.resampled(RESAMPLES).astype(np.float32)
     resampled, resampled_hours = counts.weighted(weights), weights @ hours
 
     classes = {
@@ -47,7 +44,7 @@ def call_metrics(reference: Reference, detector: Detector, matching: str) -> Fig
     }
     precisions = [figures["average_precision"] for figures in classes.values() if figures["calls"]]
     return {
-        "recordings": count,
+        "recordings": len(reference.recordings),
         "hours": plain(hours.sum()),
         "pooled": _figures(resampled.summed(1), resampled_hours),
         "mean_average_precision": plain(np.mean(precisions)) if precisions else None,

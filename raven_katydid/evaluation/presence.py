@@ -27,8 +27,8 @@ class Examples:
     scores: NDArray[np.float32]
     is_present: NDArray[np.bool_]
     recording: NDArray[np.intp]
-    seed: int = 0
-    """Of the resampling, which must differ between sets that are compared."""
+    repeats: NDArray[np.int64]
+    """[draws, recordings]. Sets that are compared must be drawn with different seeds."""
 
     @classmethod
     def of(cls, reference: Reference, detector: Detector, seed: int = 0) -> "Examples":
@@ -44,7 +44,7 @@ class Examples:
             columns = _best_scores(detector, number, clips), is_present, reference.recording_at(clips)
             parts.append([column[is_known] for column in columns])
         scores, is_present, recording = map(np.concatenate, zip(*parts, strict=True))
-        return cls(scores, is_present, recording, seed)
+        return cls(scores, is_present, recording, reference.resampled(RESAMPLES, seed))
 
     @property
     def has_both(self) -> bool:
@@ -53,11 +53,9 @@ class Examples:
     @cached_property
     def areas(self) -> NDArray[np.float64]:
         """[draws, AREAS]. The first row is the set itself, and the others resample its recordings."""
-        count = self.recording.max() + 1
-        draws = np.random.default_rng(self.seed).multinomial(count, np.full(count, 1 / count), RESAMPLES * (count > 1))
         sides = [(self.scores[side], self.recording[side]) for side in (self.is_present, ~self.is_present)]
         areas = np.full((1 + RESAMPLES, len(AREAS)), np.nan)
-        for row, repeats in zip(areas, [np.ones(count, int), *draws], strict=False):
+        for row, repeats in zip(areas, self.repeats, strict=False):
             positives, negatives = (np.repeat(scores, repeats[recording]) for scores, recording in sides)
             if len(positives) and len(negatives):
                 row[:] = [area(positives, negatives) for area in AREAS.values()]

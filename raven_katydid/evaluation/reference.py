@@ -83,6 +83,16 @@ class Reference:
         """For each recording."""
         return np.array([recording.folder_class is not None for recording in self.recordings], bool)
 
+    def resampled(self, draws: int, seed: int = 0) -> NDArray[np.int64]:
+        """How often each recording counts: once in the first row, and then in each draw, if there can be any.
+
+        Clips that were cut from one recording are drawn together.
+        """
+        names, group = np.unique([recording.group for recording in self.recordings], return_inverse=True)
+        odds = np.full(len(names), 1 / len(names))
+        repeats = np.random.default_rng(seed).multinomial(len(names), odds, draws if len(names) > 1 else 0)
+        return np.vstack([np.ones(len(names), np.int64), repeats])[:, group]
+
     def on_clock(self, selections: Columns) -> Columns:
         """Those of the selections that lie on a track, in its time. `file` holds their recordings' paths."""
         start_of = {

@@ -14,6 +14,7 @@ import soundfile
 
 from raven_katydid.annotations.archive import as_names, listing
 from raven_katydid.annotations.frame import complete
+from raven_katydid.annotations.headers import SOURCE_HEADER
 from raven_katydid.annotations.spreadsheet import guard
 from raven_katydid.annotations.writing import render_raven
 from raven_katydid.audio.clock import Clock, time_zone
@@ -153,7 +154,7 @@ def _write_clips(
             soundfile.write(file, clip.T, rate, "PCM_16" if is_16_bit else "FLOAT", format="WAV")
         time = stretch.time and stretch.time + timedelta(seconds=start_s - stretch.begin_s)
         box = {"begin_s": 0, "end_s": clip.shape[1] / rate, "low_hz": 0, "high_hz": rate / 2}
-        origin = {"Recorder": stretch.recorder, "Source File": str(path), "Source Offset (s)": f"{start_s:.3f}"}
+        origin = {"Recorder": stretch.recorder, SOURCE_HEADER: str(path), "Source Offset (s)": f"{start_s:.3f}"}
         rows.append({"file": f"clips/{name}", **box, **origin, "Clock Time": time.isoformat() if time else ""})
     return rows
 

@@ -134,7 +134,7 @@ def test_only_short_focal_calls_are_centralized(tmp_path):
     for kind in ("focal", "field"):
         annotated(tmp_path / kind / "x.wav", [(2.05, 2.1, "click"), (4, 4.4, "buzz")])
     raven_katydid.init(tmp_path, focal=tmp_path / "focal", field=tmp_path / "field")
-    append_settings(tmp_path, '[segments]\ncentralized_sources = ["focal"]')
+    append_settings(tmp_path, "[segments]\ncentralize_short_calls = true")
     segments = build(tmp_path).unbalanced
 
     def label(kind, begin_s, number):

@@ -47,7 +47,7 @@ def test_a_penalised_label_reaches_the_loss(project, seen_labels):
     append_settings(project, 'balance = "weights"\n[augmentation.overlay]\nprobability = 0')
     append_settings(
         project,
-        '[segments]\nadvances_s = [0.2]\ncentralized_sources = ["focal"]',
+        "[segments]\nadvances_s = [0.2]\ncentralize_short_calls = true",
     )
     settings = project / "project.toml"
     settings.write_text(settings.read_text().replace("segments_per_epoch = 96", "validation_share = 0"))

@@ -84,6 +84,7 @@ def test_once_labelled_and_moved_the_table_is_read_back_for_training_and_evaluat
     project = raven_katydid.init(tmp_path / "p", field=moved, recipe="presence")
     assert (project.classes, project.background_s) == (["Buzz 1"], 6)
     settings = load_project(tmp_path / "p").settings
-    assert len(survey(settings.source, settings.classes).recordings) == 6 and settings.training.clip_s == 2
+    groups = [recording.group for recording in survey(settings.source, settings.classes).recordings]
+    assert (len(groups), len(set(groups)), settings.training.clip_s) == (6, 2, 2)
     metrics = raven_katydid.evaluate(model, moved, out=tmp_path / "report").metrics
     assert metrics["classes"]["Buzz 1"]["calls"] == 2 and metrics["hours"] == pytest.approx(10 / 3600, abs=1e-4)
