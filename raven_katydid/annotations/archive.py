@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from raven_katydid.annotations.frame import Columns, Table, complete, concatenate, rows_by_value, to_frame
-from raven_katydid.annotations.headers import RUN_SUMMARIES
+from raven_katydid.annotations.headers import RUN_SUMMARIES, STRATA_CSV
 from raven_katydid.annotations.pairing import AudioIndex, recording_name
 from raven_katydid.annotations.reading import TABLE_SUFFIXES, read_table
 from raven_katydid.audio.recording import find_recordings
@@ -78,7 +78,7 @@ class Archive:
             ("Tables whose audio was not found", lost),
             ("Recordings without a table", self.recordings_without_table),
             ("Detections by raven-katydid, which are not annotations", self.our_detections),
-            ("Text files that are not tables", self.not_tables),
+            ("Text files that are not tables", [path for path in self.not_tables if path.name != STRATA_CSV]),
             (
                 "Tables whose times run across several files. Their audio is needed (--audio) to place them; "
                 "until then `file` is blank and the times are the sequence's",

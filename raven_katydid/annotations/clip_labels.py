@@ -65,4 +65,4 @@ def _labels(cells: Cells, file_column: int, asked: Sequence[str]) -> list[str]:
     name = next(iter(others)) if len(others) == 1 else choose_label_column(cells.path, others, asked)
     if name is None:
         raise TableError(f"{cells.path}: has no column of labels.")
-    return ["" if label == "NA" else label for label in others[name]]
+    return ["" if label == "NA" else " ".join(label.split()) for label in others[name]]

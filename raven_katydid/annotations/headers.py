@@ -13,6 +13,7 @@ WEIGHT_HEADER = "Sampling Weight"
 """Marks a table for review, whichever program's detections it holds."""
 COMBINED_TABLE = "combined.selections.txt"
 DETECTIONS_CSV = "detections.csv"
+STRATA_CSV = "strata.csv"
 SOURCE_HEADER = "Source File"
 """In the table of a sample, the recording that each clip was cut from."""
 RUN_SUMMARIES = (COMBINED_TABLE, DETECTIONS_CSV)

@@ -22,6 +22,7 @@ from raven_katydid.evaluation.reference import Reference
 from raven_katydid.files import find_files
 from raven_katydid.model.card import ModelCard, ModelClass
 from raven_katydid.model.scorer import Scorer
+from raven_katydid.spans import covered_s
 
 log = logging.getLogger(__name__)
 
@@ -149,4 +150,8 @@ def _reference(
         log.error("%s", failure)
     if not infos:
         raise KatydidError("None of the annotated recordings could be scored.")
-    return Reference.of(recordings, infos, resolution)
+    reference = Reference.of(recordings, infos, resolution)
+    is_unknown = covered_s(reference.extents, reference.ignored) >= reference.extents.duration_s - 1e-6
+    if is_unknown.all() and not reference.rows_of:
+        raise KatydidError(f"{reference.recordings[0].path.parent}: nothing is labelled yet, so nothing can be tested.")
+    return reference

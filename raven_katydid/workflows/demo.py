@@ -19,8 +19,8 @@ from raven_katydid.workflows.train import train
 
 log = logging.getLogger(__name__)
 
-EPOCHS = 8
-SEGMENTS_PER_EPOCH = 2560
+EPOCHS = 6
+SEGMENTS_PER_EPOCH = 2048
 
 
 @dataclass(frozen=True)

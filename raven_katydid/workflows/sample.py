@@ -14,11 +14,11 @@ import soundfile
 
 from raven_katydid.annotations.archive import as_names, listing
 from raven_katydid.annotations.frame import complete
-from raven_katydid.annotations.headers import SOURCE_HEADER
+from raven_katydid.annotations.headers import SOURCE_HEADER, STRATA_CSV
 from raven_katydid.annotations.spreadsheet import guard
 from raven_katydid.annotations.writing import render_raven
 from raven_katydid.audio.clock import Clock, time_zone
-from raven_katydid.audio.recording import Recording, recordings_in
+from raven_katydid.audio.recording import Recording, Samples, recordings_in
 from raven_katydid.cores import map_on_all_cores
 from raven_katydid.dataset.strata import FACTORS, Stretch, by_clock_hour, draw, recorder_of, stratify
 from raven_katydid.errors import AudioError, KatydidError, UsageError, require_choice
@@ -36,7 +36,7 @@ from raven_katydid.files import (
 
 log = logging.getLogger(__name__)
 
-SAMPLE_TABLE, STRATA_CSV = "sample.selections.txt", "strata.csv"
+SAMPLE_TABLE = "sample.selections.txt"
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,11 @@ def sample(
     path_of = {relative_name(path, root): path for path in recordings_in(inputs)}
     failures: list[str] = []
     stretches = _stretches(path_of, root.name if root else "", clock, failures)
-    if not (stretches := [one for one in stretches if one.end_s - one.begin_s >= clip_s - 1e-6]):
+    names = {one.name for one in stretches}
+    stretches = [one for one in stretches if one.end_s - one.begin_s >= clip_s - 1e-6]
+    if short := sorted(names - {one.name for one in stretches}):
+        log.warning(listing("Recordings left out, as they are shorter than a clip", short))
+    if not stretches:
         raise KatydidError(f"{inputs[0]}: has no readable recording with a start time that lasts {clip_s:g} s.")
 
     rows: list[dict[str, Any]] = []
@@ -142,16 +146,15 @@ def _write_clips(
         whole = recording.excerpt(starts_s[0], starts_s[0] + len(starts_s) * length / rate)
     if whole.shape[1] < (len(starts_s) - 0.01) * length:
         raise AudioError(f"{path}: is truncated or damaged, and ends before {starts_s[-1] + clip_s:.1f} s.")
-    integers = whole * 32768
-    is_16_bit = np.array_equal(integers, integers.round().clip(-32768, 32767))
+    whole, subtype = _lossless(whole)
     (folder / "clips").mkdir(exist_ok=True)
     rows = []
     for number, start_s in enumerate(starts_s):
-        clip = (integers.astype(np.int16) if is_16_bit else whole)[:, number * length : (number + 1) * length]
+        clip = whole[:, number * length : (number + 1) * length]
         # Plain, and unlike any other, so that the table finds its clips wherever the folder moves.
         name = f"{first_number + number:05}_{re.sub(r'[^A-Za-z0-9-]+', '_', path.stem)[:80]}_at_{start_s:g}s.wav"
         with (folder / "clips" / name).open("wb") as file:
-            soundfile.write(file, clip.T, rate, "PCM_16" if is_16_bit else "FLOAT", format="WAV")
+            soundfile.write(file, clip.T, rate, subtype, format="WAV")
         time = stretch.time and stretch.time + timedelta(seconds=start_s - stretch.begin_s)
         box = {"begin_s": 0, "end_s": clip.shape[1] / rate, "low_hz": 0, "high_hz": rate / 2}
         origin = {"Recorder": stretch.recorder, SOURCE_HEADER: str(path), "Source Offset (s)": f"{start_s:.3f}"}
@@ -159,10 +162,25 @@ def _write_clips(
     return rows
 
 
+def _lossless(samples: Samples) -> tuple[np.ndarray, str]:
+    """The samples in the narrowest of WAV's formats that holds them exactly, and its name."""
+    for bits in (16, 24):
+        steps = samples * 2 ** (bits - 1)
+        if np.array_equal(steps, steps.round().clip(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)):
+            return steps.astype(np.int32) << (32 - bits), f"PCM_{bits}"
+    return samples, "FLOAT"
+
+
 def _report_empty(strata: pd.DataFrame, factors: Sequence[str]) -> None:
     empty = strata[strata["sampled"] == 0]
     if len(empty):
         *outer, inner = factors
         groups = empty.groupby(outer, sort=False) if outer else [((), empty)]
-        lines = [" ".join([*map(str, key), f"{inner} {', '.join(map(str, rows[inner]))}"]) for key, rows in groups]
+        lines = [" ".join([*map(str, key), inner, _ranges(rows[inner])]) for key, rows in groups]
         log.warning(listing(f"{len(empty):,} of {len(strata):,} strata have no recording. The gaps", lines))
+
+
+def _ranges(levels: "pd.Series[Any]") -> str:
+    """Neighbouring rows of the strata, each run by its two ends."""
+    runs = np.split(levels.to_numpy(), np.flatnonzero(np.diff(levels.index) > 1) + 1)
+    return ", ".join(" to ".join(dict.fromkeys(map(str, run[[0, -1]]))) for run in runs)

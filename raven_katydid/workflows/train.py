@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from raven_katydid.annotations.archive import listing
+from raven_katydid.annotations.archive import counted, listing
 from raven_katydid.annotations.frame import free_name
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.dataset.building import Dataset, build_dataset, front_end_for, model_front_end
@@ -114,8 +114,11 @@ def train_project(project: Project, base: Path | None = None, extra_steps: Seque
         validate_until=feeder.reclaims_from,
     )
     log.info(
-        "Training %s on %d classes: %d epochs of %s segments.",
-        *(settings.network, feeder.num_classes, settings.epochs, f"{feeder.epoch_size:,}"),
+        "Training %s on %s: %s of %s.",
+        settings.network,
+        counted(feeder.num_classes, "class"),
+        counted(settings.epochs, "epoch"),
+        counted(feeder.epoch_size, "clip" if settings.clip_s else "segment"),
     )
     if feeder.reclaims_from:
         log.info("After epoch %d, validation ends and the held-out focal recordings join in.", feeder.reclaims_from)

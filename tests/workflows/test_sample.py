@@ -29,7 +29,7 @@ def drawn(result):
 def test_one_recording_is_drawn_for_each_recorder_and_hour_and_the_missing_hours_are_named(archive, tmp_path):
     result = run("sample", archive, "--out", tmp_path)
     assert result.exit_code == 0 and "90 clips from 45 of 48 strata" in result.stdout
-    assert "ridge hour 2, 3, 4" in result.stderr
+    assert "ridge hour 2 to 4" in result.stderr
     assert "ridge,3,0,0\n" in (tmp_path / "strata.csv").read_text()
     rows = raven_katydid.read_annotations(tmp_path / "sample.selections.txt")
     sources = rows.groupby(["Recorder", rows["Clock Time"].str[11:13]])["Source File"].nunique()
