@@ -40,7 +40,7 @@ def clips(request, tmp_path):
     else:
         raven_katydid.init(tmp_path, focal=tmp_path / "audio")
         with (tmp_path / "project.toml").open("a") as file:
-            file.write("[segments]\nadvances_s = [0.2]")
+            file.write("[segments]\ncentralize_short_calls = true\nadvances_s = [0.2]")
         assert run("prepare", tmp_path, "--to", "koogu", "--out", tmp_path / "clips").exit_code == 0
     return tmp_path / "clips"
 
