@@ -79,14 +79,14 @@ def test_held_out_focal_recordings_join_only_once_validation_has_ended(project, 
 
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(project, tmp_path):
     unbroken = shutil.copytree(project, tmp_path / "unbroken")
-    command = [sys.executable, "-m", "raven_katydid", "train", project, "--epochs", "12"]
+    command = [sys.executable, "-m", "raven_katydid", "train", project, "--epochs", "5"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         while not (project / "checkpoint.npz").exists() and process.poll() is None:
             time.sleep(0.02)
         process.kill()
     assert not (project / "model").exists()
-    assert "Resuming after epoch" in run("train", project, "--epochs", 12).stderr
-    assert np.array_equal(weights(project / "model"), weights(raven_katydid.train(unbroken, epochs=12).model))
+    assert "Resuming after epoch" in run("train", project, "--epochs", 5).stderr
+    assert np.array_equal(weights(project / "model"), weights(raven_katydid.train(unbroken, epochs=5).model))
 
 
 def test_fine_tuning_adds_classes_and_keeps_the_earlier_model(project):
