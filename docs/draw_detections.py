@@ -15,7 +15,7 @@ demo = Path(sys.argv[1])
 samples, rate = soundfile.read(demo / "audio/new/night-01.wav", frames=SECONDS * 96_000)
 figure = Figure(figsize=(10, 3), layout="constrained")
 axes = figure.add_subplot(xlabel="Seconds", ylabel="kHz")
-axes.specgram(samples, 512, rate, noverlap=256, cmap="gray_r", vmin=-98, vmax=-62)
+axes.specgram(samples, NFFT=512, Fs=rate, noverlap=256, cmap="gray_r", vmin=-98, vmax=-62)
 for row in raven_katydid.read_annotations(demo / "detections/night-01.wav.selections.txt").itertuples():
     size = row.end_s - row.begin_s, row.high_hz - row.low_hz
     axes.add_patch(Rectangle((row.begin_s, row.low_hz), *size, fill=False, color="#d1603d"))
