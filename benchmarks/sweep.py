@@ -17,7 +17,7 @@ print(time.perf_counter() - started)
 
 
 def inputs(work, times):
-    """Of 2 minutes in cages, 3 in the field and 3 to test on, and an archive of 30 minutes, each `times` over."""
+    """Of 2 species, 3 minutes in the field and 3 to test on, and an archive of 30 minutes, each `times` over."""
     folder = work / f"sweep-{times}"
     if not folder.exists():
         simulate_study(folder, species_count=2 * times, field_recordings=6 * times, new_recordings=6 * times)
