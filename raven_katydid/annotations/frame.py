@@ -69,6 +69,11 @@ def free_name(name: str, taken: Collection[str]) -> str:
     return candidate
 
 
+def box_of(columns: Columns, row: int) -> tuple[float, float, float, float]:
+    begin_s, end_s, low_hz, high_hz = (float(columns[edge][row]) for edge in ("begin_s", "end_s", "low_hz", "high_hz"))
+    return begin_s, end_s, low_hz, high_hz
+
+
 def take(columns: Columns, rows: Any) -> Columns:
     return {name: values[rows] for name, values in columns.items()}
 

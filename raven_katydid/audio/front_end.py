@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from pydantic import PositiveInt
 
-from raven_katydid.audio.filters import convolve_valid, highpass_taps
+from raven_katydid.audio.filters import SAMPLES_PER_FFT_CALL, convolve_valid, highpass_taps
 from raven_katydid.audio.recording import Samples
 from raven_katydid.settings import AudioSettings, Frozen
 
@@ -26,7 +26,6 @@ STREAM_STRIDE = 16
 """The product of `stream`'s time strides. An advance is a multiple of this many hops."""
 
 _FRAME_S = 2048 / 44_100
-_SAMPLES_PER_FFT_CALL = 1 << 17  # stays in the processor's cache
 
 
 class Framing(Frozen):
@@ -163,7 +162,7 @@ def power(samples: Samples, front_end: FrontEnd) -> Samples:
     frames = sliding_window_view(samples, front_end.window)[:: front_end.hop]
     band = slice(front_end.first_bin, front_end.first_bin + front_end.bins)
     result = np.empty((len(frames), front_end.bins), np.float32)
-    step = max(1, _SAMPLES_PER_FFT_CALL // front_end.window)
+    step = max(1, SAMPLES_PER_FFT_CALL // front_end.window)
     for first in range(0, len(frames), step):
         spectra = scipy.fft.rfft(frames[first : first + step] * front_end.taper, overwrite_x=True)
         np.abs(spectra[:, band], out=result[first : first + step])

@@ -1,5 +1,6 @@
 """A detection as a short sound file in which a person can see and hear it."""
 
+import io
 import math
 from pathlib import Path
 
@@ -7,13 +8,14 @@ import numpy as np
 import soundfile
 
 from model_bundle.description import Butterworth
-from raven_katydid.audio.filters import butterworth_taps, filter_blocks
+from raven_katydid.audio.filters import butterworth_taps, filter_whole
 from raven_katydid.audio.front_end import normalise
 from raven_katydid.audio.recording import Recording
 
 _MARGIN_S = 0.4
 _LONGEST_S = 10
 _COMFORTABLE_HZ = 8000
+_PEAK = 0.7 * 2**15
 
 
 def write_clip(recording: Path, channel: int, box: tuple[float, float, float, float], stem: Path) -> Path:
@@ -29,8 +31,11 @@ def write_clip(recording: Path, channel: int, box: tuple[float, float, float, fl
     if not samples.size:
         samples = np.zeros((1, 1), np.float32)
     elif band[0] < band[1]:
-        samples = np.hstack(list(filter_blocks([samples], butterworth_taps(Butterworth(6, band, "bandpass"), rate))))
+        samples = filter_whole(samples, butterworth_taps(Butterworth(6, band, "bandpass"), rate))
     slowing = max(1, math.ceil(high_hz / _COMFORTABLE_HZ))
     path = stem.with_name(f"{stem.name}-slowed-{slowing}x.wav")
-    soundfile.write(path, 0.7 * normalise(samples)[0], round(rate / slowing), "PCM_16")
+    # Written by name, each clip would wait for the disk.
+    wav = io.BytesIO()
+    soundfile.write(wav, (_PEAK * normalise(samples)[0]).astype(np.int16), round(rate / slowing), format="WAV")
+    path.write_bytes(wav.getbuffer())
     return path

@@ -1,5 +1,6 @@
 """The pictures of activity.html."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta, tzinfo
 
@@ -9,12 +10,15 @@ from astral import Observer, moon, sun
 from matplotlib import colormaps, dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 
 from raven_katydid.evaluation.activity import pooled
-from raven_katydid.reports.pictures import figure_url
+from raven_katydid.reports.pictures import figure_url, literal
 
 _RATE = "Calling, s per hour recorded"
 _MOST_SITE_LINES = 8
+_WIDEST_LABELS = (0, 0.002)
+"""The range of a scale while it is laid out, which leaves room for any other."""
 
 
 @dataclass(frozen=True)
@@ -46,69 +50,84 @@ def effort_picture(activity: pd.DataFrame, nights: pd.DatetimeIndex) -> str:
     grid = minutes.unstack("night").reindex(columns=nights)
     figure = Figure(figsize=(10, 1.2 + 0.25 * len(grid)), layout="constrained")
     axes = figure.add_subplot()
-    _heat_map(axes, grid.to_numpy(float), nights, len(grid), "Minutes", "Blues")
+    _heat_map(axes, nights, len(grid), "Minutes", "Blues").set(data=grid, clim=(0, _top(grid)))
     axes.set_yticks(np.arange(len(grid)) + 0.5, grid.index, parse_math=False)
     return figure_url(figure)
 
 
-def class_picture(activity: pd.DataFrame, nights: pd.DatetimeIndex, sky: Sky | None) -> str:
-    """One class: hour of night by date, its mean over the season, and each night's mean."""
-    figure = Figure(figsize=(10, 5.4), layout="constrained")
-    panels = figure.subplot_mosaic([["map", "hours"], ["season", "legend"]], width_ratios=[4, 1], height_ratios=[2, 1])
-    from_noon = (np.arange(24) + 12) % 24
-    grid = (
-        pooled(activity, ["hour", "night"]).calling_s_per_hour.unstack("night").reindex(index=from_noon, columns=nights)
-    )
-    _heat_map(panels["map"], grid.to_numpy(float), nights, 24, _RATE, "viridis")
-    ticks = np.arange(0, 25, 3)
-    panels["map"].set_yticks(ticks, [f"{(tick + 12) % 24:02}:00" for tick in ticks])
+class ClassPictures:
+    """For one class at a time: hour of night by date, its mean over the season, and each night's mean.
 
-    hours = panels["hours"]
-    hours.barh(
-        np.arange(24) + 0.5, pooled(activity, ["hour"]).calling_s_per_hour.reindex(from_noon), 0.9, color="#3c8d5a"
-    )
-    hours.sharey(panels["map"])
-    hours.tick_params(labelleft=False)
-    hours.set_xlabel("All nights, s per hour")
+    Making axes and laying them out takes far longer than drawing them, so all classes share one figure.
+    """
 
-    season = panels["season"]
-    season.sharex(panels["map"])
-    by_site = pooled(activity, ["night", "site"]).calling_s_per_hour.unstack("site").reindex(nights)
-    is_few = by_site.shape[1] <= _MOST_SITE_LINES
-    lines = season.plot(nights, by_site.to_numpy(float), marker=".", lw=1, color=None if is_few else "0.75")
-    names = list(by_site.columns) if is_few else ["Each site"]
-    lines = [
-        *lines[: len(names)],
-        *season.plot(nights, pooled(activity, ["night"]).calling_s_per_hour.reindex(nights), "k", lw=2),
-    ]
-    names.append("All sites")
-    season.set_ylabel("s per hour")
-    season.set_ylim(bottom=0)
-    if sky:
-        panels["map"].plot(nights, sky.sunset, nights, sky.sunrise, color="#ff7f2a", lw=1.5)
-        moon_axes = season.twinx()
-        lines += moon_axes.plot(nights, sky.moon, ":", color="0.4")
-        moon_axes.set(ylim=(0, 1.05), yticks=[0, 1], yticklabels=["new", "full"])
-        names.append("Moon")
-    panels["legend"].axis("off")
-    for text in panels["legend"].legend(lines, names, loc="center left", fontsize=8, frameon=False).get_texts():
-        text.set_parse_math(False)
-    return figure_url(figure)
+    def __init__(self, nights: pd.DatetimeIndex, sites: Sequence[str], sky: Sky | None) -> None:
+        self._nights, self._sites = nights, sites
+        self._figure = Figure(figsize=(10, 5.4), layout="constrained")
+        panels = self._figure.subplots(2, 2, width_ratios=[4, 1], height_ratios=[2, 1])
+        (by_night, self._hours), (self._season, key) = panels
+        self._map = _heat_map(by_night, nights, 24, _RATE, "viridis")
+        by_night.set_yticks(np.arange(0, 25, 3), [f"{(tick + 12) % 24:02}:00" for tick in range(0, 25, 3)])
+
+        self._bars = self._hours.barh(np.arange(24) + 0.5, 0, 0.9, color="#3c8d5a")
+        self._hours.sharey(by_night)
+        self._hours.tick_params(labelleft=False)
+        self._hours.set_xlabel("All nights, s per hour")
+
+        self._season.sharex(by_night)
+        self._season.set(ylabel="s per hour", ylim=_WIDEST_LABELS)
+        is_few, blank = len(sites) <= _MOST_SITE_LINES, np.zeros((len(nights), len(sites)))
+        self._lines = self._season.plot(nights, blank, marker=".", lw=1, color=None if is_few else "0.75")
+        self._lines += self._season.plot(nights, blank[:, 0], "k", lw=2)
+        names = [*map(literal, sites), "All sites"] if is_few else ["Each site", "All sites"]
+        lines = self._lines[-len(names) :]
+        if sky:
+            by_night.plot(nights, sky.sunset, nights, sky.sunrise, color="#ff7f2a", lw=1.5)
+            moon_axes = self._season.twinx()
+            lines += moon_axes.plot(nights, sky.moon, ":", color="0.4")
+            moon_axes.set(ylim=(0, 1.05), yticks=[0, 1], yticklabels=["new", "full"])
+            names.append("Moon")
+        key.axis("off")
+        key.legend(lines, names, loc="center left", fontsize=8, frameon=False)
+        _fix_layout(self._figure)
+
+    def of(self, activity: pd.DataFrame) -> str:
+        def rate(*by: str) -> pd.Series:
+            return pooled(activity, list(by)).calling_s_per_hour
+
+        from_noon = (np.arange(24) + 12) % 24
+        grid = rate("hour", "night").unstack("night").reindex(index=from_noon, columns=self._nights)
+        self._map.set(data=grid, clim=(0, _top(grid)))
+        hours = rate("hour").reindex(from_noon, fill_value=0)
+        for bar, width in zip(self._bars, hours, strict=True):
+            bar.set_width(width)
+        self._hours.set_xlim(0, 1.05 * _top(hours))
+        by_site = rate("night", "site").unstack("site").reindex(index=self._nights, columns=self._sites)
+        for line, values in zip(self._lines, [*by_site.to_numpy().T, rate("night").reindex(self._nights)], strict=True):
+            line.set_ydata(values)
+        self._season.set_ylim(0, 1.05 * _top(by_site))
+        return figure_url(self._figure)
 
 
-def _heat_map(axes: Axes, grid: np.ndarray, nights: pd.DatetimeIndex, height: int, unit: str, colours: str) -> None:
+def _fix_layout(figure: Figure) -> None:
+    figure.draw_without_rendering()
+    figure.set_layout_engine(None)
+    for axes in figure.axes:
+        for axis in (axes.xaxis, axes.yaxis):
+            x, y = (axis.label.get_transform() - axes.transAxes).transform(axis.label.get_position())
+            axis.set_label_coords(x, y)
+
+
+def _top(values: pd.DataFrame | pd.Series) -> float:
+    return max(float(np.nanmax(values)), 1e-9)
+
+
+def _heat_map(axes: Axes, nights: pd.DatetimeIndex, height: int, unit: str, colours: str) -> AxesImage:
     first, last = dates.date2num([nights[0], nights[-1]])
     palette = colormaps[colours].with_extremes(bad="0.85")
-    top = max(float(np.nanmax(grid)), 1e-9)
-    drawn = axes.imshow(
-        grid,
-        palette,
-        aspect="auto",
-        extent=(first - 0.5, last + 0.5, height, 0),
-        vmin=0,
-        vmax=top,
-        interpolation="nearest",
-    )
+    extent = (first - 0.5, last + 0.5, height, 0)
+    drawn = axes.imshow([_WIDEST_LABELS], palette, aspect="auto", extent=extent, interpolation="nearest")
     locator = dates.AutoDateLocator() if len(nights) > 7 else dates.DayLocator()
     axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
     axes.figure.colorbar(drawn, ax=axes, label=unit, pad=0.01)
+    return drawn

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from raven_katydid.annotations.frame import box_of
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.audio.recording import Recording
 from raven_katydid.errors import AudioError
@@ -84,9 +85,7 @@ def worst(reference: Reference, detector: Detector, judged: Sequence[Judged]) ->
         rows = reference.rows_of.get(one.name, np.arange(0))[~outcome.is_found]
         best = _best_scores(detector, number, outcome.calls[~outcome.is_found])
         for turn, at in enumerate(np.argsort(best, kind="stable")[:_WORST]):
-            box = tuple(
-                float(reference.selections[edge][rows[at]]) for edge in ("begin_s", "end_s", "low_hz", "high_hz")
-            )
+            box = box_of(reference.selections, rows[at])
             misses.append(
                 (turn, best[at], box, one.name if np.isnan(best[at]) else f"{one.name}, best score {best[at]:.2f}")
             )

@@ -18,7 +18,7 @@ from raven_katydid.detection.summaries import RECORDINGS_CSV, Plan, read_summary
 from raven_katydid.errors import KatydidError, UsageError
 from raven_katydid.evaluation.activity import hourly_activity, occupancy, pooled
 from raven_katydid.files import StrPath, absolute, atomic_file, require_existing
-from raven_katydid.reports.activity import Sky, class_picture, effort_picture
+from raven_katydid.reports.activity import ClassPictures, Sky, effort_picture
 from raven_katydid.reports.pages import claim, write_page
 
 log = logging.getLogger(__name__)
@@ -77,6 +77,7 @@ def activity(
     totals = pooled(hourly, ["class"]).reset_index()
     nights = pd.date_range(hourly.night.min(), hourly.night.max())
     sky = Sky.over(nights, *location, zone) if location and zone else None
+    pictures = ClassPictures(nights, sorted(hourly.site.unique()), sky)
     write_page(
         REPORT_FILE,
         out / REPORT_FILE,
@@ -88,9 +89,7 @@ def activity(
         effort=effort_picture(hourly, nights),
         left_out=left_out,
         totals=totals.to_dict("records"),
-        pictures={
-            name: class_picture(rows, nights, sky) for name, rows in hourly.groupby("class") if rows.detections.any()
-        },
+        pictures={name: pictures.of(rows) for name, rows in hourly.groupby("class") if rows.detections.any()},
     )
     for name, frame in [(ACTIVITY_CSV, hourly), (OCCUPANCY_CSV, presence)]:
         guarded = frame.assign(**{column: frame[column].astype("category").map(guard) for column in ("class", "site")})

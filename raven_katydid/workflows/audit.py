@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from raven_katydid.annotations.frame import Columns, complete, concatenate, rows_by_value
+from raven_katydid.annotations.frame import Columns, box_of, complete, concatenate, rows_by_value
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.dataset.building import front_end_for, prepare_audio, summarise
 from raven_katydid.dataset.faults import FAILED_INPUT, Fault, find_faults
@@ -88,8 +88,8 @@ def _examples(recordings: Sequence[PreparedRecording], front_end: FrontEnd) -> d
 
 
 def _example(recording: PreparedRecording, calls: Columns, row: int, front_end: FrontEnd) -> Excerpt:
-    begin_s, end_s, low_hz, high_hz = (float(calls[edge][row]) for edge in ("begin_s", "end_s", "low_hz", "high_hz"))
+    begin_s, end_s, *_ = box = box_of(calls, row)
     first, stop = (round(time_s * front_end.sample_rate) for time_s in window_around(begin_s, end_s))
     samples = recording.audio.read(calls["channel"][row] - 1, first, min(stop, recording.audio.length) - first)
     caption = f"{Path(recording.name).name} ({recording.kind}) at {begin_s:.2f} s"
-    return excerpt(samples, first / front_end.sample_rate, (begin_s, end_s, low_hz, high_hz), front_end, caption)
+    return excerpt(samples, first / front_end.sample_rate, box, front_end, caption)

@@ -11,7 +11,7 @@ import numpy as np
 
 from model_bundle import koogu, pamguard, raven
 from model_bundle.description import BundleClass, Description
-from raven_katydid.audio.filters import butterworth_taps, filter_blocks
+from raven_katydid.audio.filters import butterworth_taps, filter_whole
 from raven_katydid.audio.recording import Samples
 from raven_katydid.errors import KatydidError, UsageError, require_choice
 from raven_katydid.files import StrPath, absolute, atomic_file, atomic_folder, is_free, natural_order, write_text
@@ -96,7 +96,7 @@ def _description(card: ModelCard) -> Description:
 def _own_scores(scorer: Scorer, segments: Samples) -> Samples:
     front_end = scorer.card.front_end
     if isinstance(front_end, ImportedGraph) and front_end.filter:
-        segments = np.hstack(list(filter_blocks([segments], butterworth_taps(front_end.filter, front_end.sample_rate))))
+        segments = filter_whole(segments, butterworth_taps(front_end.filter, front_end.sample_rate))
     return np.stack([scorer.score(segment).max(axis=0) for segment in segments])
 
 

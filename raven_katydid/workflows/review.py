@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from raven_katydid.annotations.archive import as_names, detection_tables_in, read_archive
-from raven_katydid.annotations.frame import Columns, rows_by_value, take
+from raven_katydid.annotations.frame import Columns, box_of, rows_by_value, take
 from raven_katydid.annotations.layout import laid_end_to_end
 from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.annotations.verdicts import read_verdicts
 from raven_katydid.annotations.writing import render_raven
 from raven_katydid.audio.recording import find_recordings
+from raven_katydid.cores import map_on_all_cores
 from raven_katydid.errors import KatydidError, UsageError, require_choice
 from raven_katydid.evaluation import review as reviewing
 from raven_katydid.evaluation.clips import write_clip
@@ -128,14 +129,9 @@ def _unmatched(detections: Columns, tables: StrPath | None, label_columns: Seque
 
 
 def _write_clips(chosen: Columns, folder: Path) -> np.ndarray:
+    def write(row: int) -> str:
+        stem = folder / f"{row + 1:04}-{re.sub(r'[^A-Za-z0-9]+', '_', chosen['label'][row])[:40]}"
+        return write_clip(Path(chosen["file"][row]), chosen["channel"][row], box_of(chosen, row), stem).name
+
     folder.mkdir()
-    names = []
-    for row, label in enumerate(chosen["label"]):
-        begin_s, end_s, low_hz, high_hz = (
-            float(chosen[edge][row]) for edge in ("begin_s", "end_s", "low_hz", "high_hz")
-        )
-        stem = folder / f"{row + 1:04}-{re.sub(r'[^A-Za-z0-9]+', '_', label)[:40]}"
-        names.append(
-            write_clip(Path(chosen["file"][row]), chosen["channel"][row], (begin_s, end_s, low_hz, high_hz), stem).name
-        )
-    return np.array(names, object)
+    return np.array(map_on_all_cores(write, range(len(chosen["file"])), "Writing clips"), object)

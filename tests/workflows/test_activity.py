@@ -4,6 +4,7 @@ import pytest
 from helpers import run
 
 import raven_katydid
+from raven_katydid.reports.activity import ClassPictures
 
 CALLING_SHARE = {20: 0.5, 21: 0.25, 22: 0.25, 3: 0.1}
 """Of each local hour, for the chirper. The chorus runs unbroken from 23:00 to 01:00, at the wet site alone."""
@@ -81,3 +82,10 @@ def test_the_page_is_offline_and_lists_what_was_not_counted(result):
 def test_it_will_not_guess_the_time_zone(month, tmp_path):
     result = run("activity", month, "--out", tmp_path)
     assert result.exit_code == 2 and "--timezone" in result.stderr
+
+
+def test_a_class_is_drawn_the_same_whichever_came_before_it(result):
+    hourly, nights = result.hourly, pd.date_range("2024-03-01", "2024-03-30")
+    used, new = (ClassPictures(nights, ["=wet", "dry"], None) for _ in range(2))
+    chirper, bat = (hourly[hourly["class"] == name] for name in ("chirper", "bat"))
+    assert used.of(chirper) != used.of(bat) == new.of(bat)
