@@ -1,7 +1,7 @@
 """The figures of an evaluation, as the plain data of metrics.json. What is undefined is None."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,15 @@ def plain(values: Any) -> Any:
     """Numbers, or nested lists of them, that JSON can hold."""
     rounded = np.round(np.asarray(values, float), 4)
     return np.where(np.isnan(rounded), None, rounded).tolist()  # type: ignore[call-overload]
+
+
+def with_intervals(names: Collection[str], values: np.ndarray) -> Figures:
+    """From [draws, names], in which the first row is the test set itself."""
+    draws = values[1:][~np.isnan(values[1:, 0])]
+    intervals = np.percentile(draws, [2.5, 97.5], axis=0).T if len(draws) else np.full((len(names), 2), np.nan)
+    return dict(zip(names, plain(values[0]), strict=True)) | {
+        "intervals": dict(zip(names, plain(intervals), strict=True))
+    }
 
 
 def call_metrics(reference: Reference, detector: Detector, matching: str) -> Figures:
@@ -129,14 +138,12 @@ def file_metrics(reference: Reference, detector: Detector) -> Figures | None:
         [detector.classes[column.argmax()].name if column.any() else NOTHING for column in evidence.T[labelled]]
     )
 
-    def figures(rows: np.ndarray) -> tuple[float, float]:
-        return float(np.mean(truth[rows] == named[rows])), macro_f1(truth[rows], named[rows])
+    def figures(counts: np.ndarray) -> tuple[float, float]:
+        said, true = np.repeat(named, counts), np.repeat(truth, counts)
+        return float(np.mean(said == true)), macro_f1(true, said)
 
-    draws = np.random.default_rng(0).integers(len(truth), size=(RESAMPLES, len(truth)))
-    intervals = np.percentile([figures(rows) for rows in draws], [2.5, 97.5], axis=0).T
-    keys = ("accuracy", "macro_f1")
-    estimates = dict(zip(keys, plain(figures(np.arange(len(truth)))), strict=True))
-    return {"count": len(truth), **estimates, "intervals": dict(zip(keys, plain(intervals), strict=True))}
+    draws = [figures(counts) for counts in reference.resampled(RESAMPLES)[:, labelled] if counts.any()]
+    return {"count": len(truth), **with_intervals(("accuracy", "macro_f1"), np.array(draws))}
 
 
 def assessments(reference: Reference, names: Sequence[str], judged: Sequence[Judged], verdicts: Verdicts) -> Figures:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from raven_katydid.dataset.labels import soft_labels, with_duration
 from raven_katydid.evaluation.areas import auroc, average_precision, passing
 from raven_katydid.evaluation.detectors import Detector, FromScores
-from raven_katydid.evaluation.metrics import RESAMPLES, Figures, plain
+from raven_katydid.evaluation.metrics import RESAMPLES, Figures, plain, with_intervals
 from raven_katydid.evaluation.reference import Reference
 from raven_katydid.spans import Spans, covered_s, expand_ranges
 
@@ -75,20 +75,17 @@ def presence_metrics(examples: Examples) -> Figures | None:
         "false_positive_rate": plain(false / len(negatives)),
         "precision": plain(true / (true + false)),
     }
-    return {"present": len(positives), "absent": len(negatives), **_with_intervals(examples.areas), "curve": curve}
+    return {
+        "present": len(positives),
+        "absent": len(negatives),
+        **with_intervals(AREAS, examples.areas),
+        "curve": curve,
+    }
 
 
 def gap(first: Examples, other: Examples) -> Figures:
     """How far each area of `other` falls below that of `first`."""
-    return _with_intervals(first.areas - other.areas)
-
-
-def _with_intervals(areas: NDArray[np.float64]) -> Figures:
-    draws = areas[1:][~np.isnan(areas[1:, 0])]
-    intervals = np.percentile(draws, [2.5, 97.5], axis=0).T if len(draws) else np.full((len(AREAS), 2), np.nan)
-    return dict(zip(AREAS, plain(areas[0]), strict=True)) | {
-        "intervals": dict(zip(AREAS, plain(intervals), strict=True))
-    }
+    return with_intervals(AREAS, first.areas - other.areas)
 
 
 def _clips(reference: Reference) -> Spans:

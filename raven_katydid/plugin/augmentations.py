@@ -189,8 +189,7 @@ class SimulatedPlayback(Seeded, Temporal):
         responses = [response[:length] / response[0] for response in self.responses]
         size = scipy.fft.next_fast_len(length + max(map(len, responses)), real=True)
         echoes = tf.constant(np.stack([scipy.fft.rfft(response, size) - 1 for response in responses]), tf.complex64)
-        share, db = draw(seed, (0, 1), self.db)
-        number = tf.minimum(tf.cast(share * len(responses), tf.int32), len(responses) - 1)
+        (db,), number = draw(seed, self.db), _choose(tf.reverse(seed, [0]), len(responses))
         echo = tf.signal.irfft(tf.signal.rfft(clip, [size]) * echoes[number], [size])[:length]
         return clip + _gain(db) * echo
 
