@@ -15,6 +15,9 @@ from raven_katydid.errors import KatydidError, UsageError
 
 StrPath = str | os.PathLike[str]
 
+_HIDDEN_FOLDER = re.compile(r"\.|(\$recycle\.bin|#recycle|@eaDir|system volume information|lost\+found)$", re.I)
+"""With those that a system keeps on each drive, which hold deleted files or cannot be read."""
+
 
 def absolute(path: StrPath) -> Path:
     """Links stay as the user named them, since a link's name and folder may carry its label."""
@@ -40,7 +43,7 @@ def find_files(folder: Path, suffixes: Collection[str], *, recursive: bool = Tru
             folders.clear()
             continue
         visited.add(real)
-        folders[:] = sorted(name for name in folders if recursive and not name.startswith("."))
+        folders[:] = sorted(name for name in folders if recursive and not _HIDDEN_FOLDER.match(name))
         paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
         found += (path for path in paths if path.suffix.lower() in suffixes)
     return sorted(found, key=natural_order)

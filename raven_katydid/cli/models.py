@@ -69,7 +69,7 @@ def detect(model: Path, audio: tuple[Path, ...], **options: Any) -> None:
 @click.argument("folder", metavar="DIR", type=PATH)
 @combine_option
 def merge(folder: Path, combine: bool) -> None:
-    """Check that the shards of a run left nothing out, and sum them up."""
+    """Check and sum up the shards of a run."""
     merged = raven_katydid.merge(folder, combine=combine)
     click.echo(
         f"All {merged.recordings:,} recordings are accounted for. Detections: {sum(merged.detections.values()):,}"
@@ -95,7 +95,7 @@ def export(model: Path, **options: Any) -> None:
 @click.command()
 @click.argument("bundle", type=PATH)
 def verify(bundle: Path) -> None:
-    """Check that anybody's Raven, PAMGuard or Koogu bundle loads and runs."""
+    """Check that a Raven, PAMGuard or Koogu bundle runs."""
     verified = raven_katydid.verify(bundle)
     said = verified.description
     click.echo(f"{bundle} is a sound {verified.format} bundle.")

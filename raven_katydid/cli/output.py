@@ -1,6 +1,8 @@
 """How commands speak: results on standard output, notices and errors on standard error."""
 
 import logging
+import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -53,7 +55,7 @@ class _Notices(logging.Handler):
             logging.ERROR: click.style("Error: ", "red"),
         }
         # A progress bar swaps sys.stderr for a stream that prints above it.
-        click.echo(prefixes.get(record.levelno, "") + record.getMessage(), file=sys.stderr)
+        click.echo(prefixes.get(record.levelno, "") + shown(record.getMessage()), file=sys.stderr)
 
 
 def exit_if_any(failures: Sequence[str]) -> None:
@@ -63,18 +65,19 @@ def exit_if_any(failures: Sequence[str]) -> None:
         click.get_current_context().exit(SOME_INPUT_FAILED)
 
 
-def shown(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+def shown(text: object) -> str:
+    """With each path under the working folder cut down to what the user would type."""
+    return re.sub(rf"(?<![^\s(]){re.escape(f'{Path.cwd()}{os.sep}')}", "", str(text))
+
+
+def typed(path: Path) -> str:
+    return f'"{shown(path)}"' if " " in shown(path) else shown(path)
 
 
 def spoken_duration(seconds: float) -> str:
-    return (
-        f"{seconds:.0f} s"
-        if seconds < 120
-        else f"{seconds / 60:.1f} min"
-        if seconds < 7200
-        else f"{seconds / 3600:,.1f} h"
-    )
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
 
 
 def print_table(frame: "pd.DataFrame") -> None:
@@ -83,15 +86,9 @@ def print_table(frame: "pd.DataFrame") -> None:
     def cell(value: Any) -> str:
         if isinstance(value, str):
             return " ".join(value.split())
-        return (
-            ""
-            if pd.isna(value)
-            else f"{value:,}"
-            if isinstance(value, int)
-            else f"{value:.3g}"
-            if abs(value) < 1000
-            else f"{value:,.0f}"
-        )
+        if pd.isna(value):
+            return ""
+        return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 1000 else f"{value:.3g}"
 
     columns = []
     for name, series in frame.items():

@@ -6,7 +6,9 @@ from typing import Any
 import click
 
 import raven_katydid
-from raven_katydid.cli.output import PATH, exit_if_any, print_table, shown, spoken_duration
+from raven_katydid.cli.output import PATH, exit_if_any, print_table, shown, spoken_duration, typed
+
+_AMPLE_BACKGROUND_S = 300
 
 folder_argument = click.argument("folder", metavar="DIR", type=PATH)
 label_column_option = click.option(
@@ -65,11 +67,12 @@ def init(folder: Path, **options: Any) -> None:
     real = spoken_duration(project.background_s) if project.background_s else "none found"
     also = "pauses between calls, " * options["folder_labels"]
     click.echo(f"Background: {real}. Training adds {also}generated noise and silence.")
-    click.echo(
-        "  Real background prevents false detections. To add more, label selections or a folder `background`,\n"
-        "  name recordings without your species with --noise, or say that tables are --fully-annotated."
-    )
-    click.echo(f"Wrote {shown(project.path)}. Next: raven-katydid train {shown(project.path.parent)}")
+    if project.background_s < _AMPLE_BACKGROUND_S:
+        click.echo(
+            "  Real background prevents false detections. To add more, label selections or a folder `background`,\n"
+            "  name recordings without your species with --noise, or say that tables are --fully-annotated."
+        )
+    click.echo(f"Wrote {shown(project.path)}. Next: raven-katydid audit {typed(project.path.parent)}, and then train.")
     exit_if_any(project.failures)
 
 
@@ -106,5 +109,5 @@ def train(folder: Path, **options: Any) -> None:
     trained = raven_katydid.train(folder, **options)
     if trained.earlier_model:
         click.echo(f"The previous model is now {shown(trained.earlier_model)}.")
-    click.echo(f"Wrote {shown(trained.model)}. Next: raven-katydid detect {shown(trained.model)} AUDIO --out DIR")
+    click.echo(f"Wrote {shown(trained.model)}. Next: raven-katydid detect {typed(trained.model)} AUDIO --out DIR")
     exit_if_any(trained.failures)

@@ -29,10 +29,10 @@ ignore_option = click.option(
 @click.option("--matching", type=click.Choice(["default", "paper"]), help="[default: the model's recipe's]")
 @click.option("--verdicts", multiple=True, type=PATH, help="A reviewed table, for the paper's three assessments.")
 def evaluate(model: Path, audio: tuple[Path, ...], fully_annotated: bool, **options: Any) -> None:
-    """Measure a detector on annotated audio, which is always taken as fully annotated.
+    """Measure a detector on annotated audio.
 
-    MODEL may also be a folder of stored scores, or any detector's Raven tables. To measure the gap between test
-    sets, write each AUDIO as NAME=PATH.
+    The audio is always taken as fully annotated. MODEL may also be a folder of stored scores, or any detector's
+    Raven tables. To measure the gap between test sets, write each AUDIO as NAME=PATH.
     """
     result = raven_katydid.evaluate(model, _test_sets(audio) or audio, **options)
     if "sets" in result.metrics:
@@ -133,7 +133,7 @@ def experiment(folder: Path, audio: tuple[Path, ...], fully_annotated: bool, **o
 @click.option("--timezone", metavar="ZONE", help="The sites' own, such as America/Panama or UTC-5.")
 @time_pattern_option
 def sample(audio: tuple[Path, ...], **options: Any) -> None:
-    """Draw clips to label from every recorder and hour of an archive."""
+    """Draw clips to label from every recorder and hour."""
     result = raven_katydid.sample(audio, **options)
     filled = int((result.strata["sampled"] > 0).sum())
     click.echo(
@@ -153,7 +153,7 @@ def sample(audio: tuple[Path, ...], **options: Any) -> None:
 @tables_option
 @ignore_option
 def calibrate(model: Path, audio: tuple[Path, ...], fully_annotated: bool, **options: Any) -> None:
-    """Set each class's threshold from annotated audio or from verdicts."""
+    """Set thresholds from annotated audio or from verdicts."""
     result = raven_katydid.calibrate(model, audio, **options)
     print_table(result.classes)
     click.echo(f"`detect` and `export` now use these thresholds with {shown(result.model)}.")

@@ -21,7 +21,7 @@ def audit(folder: Path) -> None:
     for kind, faults in audited.faults.items():
         click.secho(f"\n{kind} ({len(faults):,})", fg="yellow")
         for fault in faults[:_FAULTS_SHOWN]:
-            click.echo(f"  {fault}")
+            click.echo(f"  {shown(fault)}")
         if len(faults) > _FAULTS_SHOWN:
             click.echo(f"  and {len(faults) - _FAULTS_SHOWN:,} more")
     count = sum(map(len, audited.faults.values()))

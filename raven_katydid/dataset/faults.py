@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +12,11 @@ from numpy.typing import NDArray
 
 from raven_katydid.annotations.archive import Archive, counted
 from raven_katydid.annotations.frame import Columns, rows_by_value, take
-from raven_katydid.annotations.headers import header_key
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.audio.recording import AudioInfo
 from raven_katydid.dataset.preparation import PreparedRecording
 from raven_katydid.dataset.sources import Survey
+from raven_katydid.dataset.spellings import similar_names
 from raven_katydid.errors import AudioError
 
 UNREADABLE_TABLE, UNREADABLE_AUDIO, TRUNCATED_AUDIO = "Unreadable table", "Unreadable audio", "Truncated audio"
@@ -25,7 +24,6 @@ FAILED_INPUT = (UNREADABLE_TABLE, UNREADABLE_AUDIO, TRUNCATED_AUDIO)
 
 _TIME_SLACK_S = 0.002
 _FREQUENCY_SLACK_HZ = 1
-_SHORTEST_MISSPELT = 5
 
 
 @dataclass(frozen=True)
@@ -159,17 +157,3 @@ def _spellings(found: Survey) -> Iterator[Fault]:
             yield Fault("Similar spellings", selections["table"][row], int(selections["line"][row]), detail)
         else:
             yield Fault("Similar spellings", folders[rare], None, detail)
-
-
-def similar_names(names: Sequence[str]) -> list[tuple[str, str]]:
-    """Pairs that differ in case and punctuation only, or by one slip of the keys within a word.
-
-    Numbers and single letters tell classes apart on purpose, as in "sp. 1" and "sp. 2".
-    """
-    sharing: dict[str, set[str]] = defaultdict(set)
-    for name in names:
-        sharing[header_key(name) or name].add(name)
-        for word in re.finditer(r"[^\W\d_]{4,}", name) if len(name) >= _SHORTEST_MISSPELT else ():
-            for at in range(*word.span()):
-                sharing[header_key(name[:at] + name[at + 1 :])].add(name)
-    return sorted({pair for alike in sharing.values() for pair in combinations(sorted(alike), 2)})

@@ -21,6 +21,7 @@ from raven_katydid.annotations.label_column import NO_LABELS
 from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.annotations.verdicts import read_verdicts
 from raven_katydid.audio.recording import audio_info, find_recordings
+from raven_katydid.dataset.spellings import similar_names
 from raven_katydid.errors import AudioError, KatydidError, UsageError
 from raven_katydid.files import require_existing
 from raven_katydid.settings import BACKGROUND, PRESENT, ClassSettings, Source, SourceKind
@@ -56,7 +57,8 @@ class Survey:
     archives: list[Archive] = field(default_factory=list)
     labels: set[str] = field(default_factory=set)
     """As the user wrote them, before any renaming."""
-    placed: set[ClipLabel] = field(default_factory=set)
+    clip_labels: dict[ClipLabel, bool] = field(default_factory=dict)
+    """Whether each row's recording is among these."""
     notices: list[str] = field(default_factory=list)
 
     @property
@@ -76,7 +78,7 @@ class Survey:
 def class_of(label: str, classes: ClassSettings) -> str:
     label = unicodedata.normalize("NFC", label)
     name = classes.rename.get(label, label)
-    if not name or label in classes.ignore or name in classes.ignore:
+    if not name or label in classes.ignore or name in classes.ignore or _is_doubtful(label, classes):
         return IGNORED
     if name.casefold() in (BACKGROUND, "absent"):
         return BACKGROUND
@@ -84,6 +86,11 @@ def class_of(label: str, classes: ClassSettings) -> str:
         is_target = name in (*classes.keep, PRESENT, classes.merge_into)
         return classes.merge_into if is_target or not (classes.keep or _DENIAL.fullmatch(name)) else BACKGROUND
     return name if not classes.keep or name in classes.keep else classes.reject
+
+
+def _is_doubtful(label: str, classes: ClassSettings) -> bool:
+    """As a class of its own, "bat?" would teach the network that these bats are no bats."""
+    return "?" in (label[:1], label.rstrip(")")[-1:]) and label not in (*classes.rename, *classes.keep)
 
 
 def sources_from(
@@ -135,6 +142,10 @@ def survey(sources: Sequence[Source], classes: ClassSettings) -> Survey:
         _add_source(found, source, paths, classes)
         found.archives[-1].keep_only_tables_of(paths)
     _account_for_clip_labels(found, sources)
+    if doubtful := sorted(label for label in found.labels if _is_doubtful(label, classes)):
+        found.notices.append(listing("Labels with a question mark, whose time is left out", doubtful, most=5))
+    if alike := [f'"{one}" and "{other}"' for one, other in similar_names(found.class_names)]:
+        found.notices.append(listing("Classes spelt alike, which classes.rename can join", alike, most=5))
     if classes.merge_into:
         merged = sorted(label for label in found.labels if class_of(label, classes) == classes.merge_into)
         if len(merged) > 1:
@@ -215,9 +226,10 @@ def _listed_labels(found: Survey, source: Source, paths: list[Path], classes: Cl
     """Of a recording's several rows, one with a class beats any that are background."""
     listed: dict[Path, str] = {}
     audio = AudioIndex(paths if source.labels else [])
-    for row in _clip_labels(source):
-        if path := row.recording(audio):
-            found.placed.add(row)
+    for row in (row for table in source.labels for row in read_clip_labels(table, source.label_columns)):
+        path = row.recording(audio)
+        found.clip_labels[row] = bool(path) or found.clip_labels.get(row, False)
+        if path:
             found.labels.add(row.label)
             old, new = (class_of(label, classes) for label in (listed.setdefault(path, row.label), row.label))
             if old in (BACKGROUND, IGNORED) and new != BACKGROUND:
@@ -230,16 +242,12 @@ def _listed_labels(found: Survey, source: Source, paths: list[Path], classes: Cl
     return listed
 
 
-def _clip_labels(source: Source) -> list[ClipLabel]:
-    return [row for table in source.labels for row in read_clip_labels(table, source.label_columns)]
-
-
 def _account_for_clip_labels(found: Survey, sources: Sequence[Source]) -> None:
     """A row about a recording that exists outside the sources is no fault: one CSV may list a whole study."""
     tables = {table for source in sources for table in source.labels}
-    if unused := sorted(tables - {row.table for row in found.placed}):
+    if unused := sorted(tables - {row.table for row, is_placed in found.clip_labels.items() if is_placed}):
         raise KatydidError(f"{unused[0]}: labels none of the recordings in the folders given.")
-    rows = dict.fromkeys(row for source in sources for row in _clip_labels(source) if row not in found.placed)
+    rows = [row for row, is_placed in found.clip_labels.items() if not is_placed]
     if lost := [f"{row.table}, line {row.line} ({row.file})" for row in rows if not row.beside.is_file()]:
         found.notices.append(listing("Labelled recordings that were not found", lost))
 

@@ -19,6 +19,7 @@ from raven_katydid.evaluation.trial import Trial, try_model, try_stored_scores, 
 from raven_katydid.files import Paths, StrPath, absolute, as_paths, require_existing
 from raven_katydid.model.card import CARD_FILE, ModelCard, read_card
 from raven_katydid.model.scorer import Scorer
+from raven_katydid.project import PROJECT_FILE
 from raven_katydid.reports.pages import claim
 from raven_katydid.reports.trials import METRICS_FILE, REPORT_FILE, compare_trials, report_trial
 from raven_katydid.settings import FOLDER_NAME, ClassSettings, SourceKind
@@ -58,7 +59,7 @@ def evaluate(
     for folder in (out, *(out / name for name in sets)):
         claim(folder / REPORT_FILE, METRICS_FILE)
     is_stored = (tested / CLASSES_FILE).exists()
-    has_card = (tested / CARD_FILE).exists()
+    has_card = any((tested / name).exists() for name in (CARD_FILE, PROJECT_FILE))  # a project gets a hint
     scorer = Scorer(tested) if not is_stored and (has_card or is_bundle(tested)) else None
     card = scorer.card if scorer else read_card(tested) if has_card else None
     grouping = require_choice(grouping or (card.grouping if card else "default"), GROUPINGS, "grouping")

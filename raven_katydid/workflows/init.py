@@ -75,8 +75,9 @@ def init(
     infos, failures = _audio_infos(found)
     if not found.class_names or not any(one.path in infos and one.kind != "noise" for one in found.recordings):
         raise KatydidError(
-            "No labelled call was found in readable audio. Tables belong beside their recordings, with the labels "
-            "in a column of their own. If each recording has one label instead, add --folder-labels or --labels."
+            "No labelled call was found in readable audio. Name a folder that holds both the recordings and their "
+            "tables, with the labels in a column of their own. If each recording has one label instead, add "
+            "--folder-labels or --labels."
         )
 
     written: dict[str, Any] = {"recipe": recipe, "source": sources}

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from raven_katydid.audio.filters import filter_blocks, highpass_taps
+from raven_katydid.audio.filters import convolve_valid, filter_blocks, highpass_taps
 from raven_katydid.audio.front_end import power
 from raven_katydid.audio.recording import Recording, find_recordings
 from raven_katydid.audio.resampling import read_at_rate
@@ -77,6 +77,15 @@ def test_an_unreadable_file_is_named_with_the_cause(tmp_path, content, cause):
 
 
 def test_recordings_are_found_in_any_letter_case_but_not_hidden_ones(tmp_path):
-    for name in ["r10.Wav", "r2.FLAC", "._r2.wav", "notes.txt"]:
+    for name in ["r10.Wav", "r2.FLAC", "._r2.wav", "notes.txt", "$Recycle.Bin/r1.wav", "lost+found/r3.wav"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     assert [path.name for path in find_recordings(tmp_path)] == ["r2.FLAC", "r10.Wav"]
+
+
+@given(st.integers(1, 3000), st.sampled_from([0, 1, 200, 1023, 1024, 5000, 300_000]))
+def test_convolving_in_pieces_is_plain_convolution(length, more):
+    random = np.random.default_rng(length)
+    samples, taps = random.standard_normal((2, length + more), np.float32), random.standard_normal(length, np.float32)
+    expected = signal.fftconvolve(samples, taps[np.newaxis], "valid", axes=1)
+    np.testing.assert_allclose(convolve_valid(samples, taps), expected, atol=1e-3)

@@ -4,7 +4,7 @@ import pytest
 from helpers import USUAL, annotated, run, tones, write, write_audio, write_table
 
 import raven_katydid
-from raven_katydid.dataset.faults import similar_names
+from raven_katydid.dataset.spellings import similar_names
 
 
 @pytest.fixture(scope="module")

@@ -68,3 +68,26 @@ def test_a_wrong_setting_is_named_with_its_place_and_the_nearest_valid_one(proje
 def test_a_newer_project_format_is_refused(project):
     edit_settings(project, "format = 1", "format = 2")
     assert "newer raven-katydid" in run("prepare", project).stderr
+
+
+def test_doubtful_labels_make_no_class_unless_they_are_renamed(tmp_path):
+    calls = [(n, n + 0.5, label) for n, label in enumerate(["bat", "bat?", "?", "frog (?)", "?owl"])]
+    annotated(tmp_path / "audio/x.wav", calls)
+    result = run("init", tmp_path, "--field", tmp_path / "audio")
+    assert "1 (bat)" in result.stdout and "question mark, whose time is left out (4)" in result.stderr
+    edit_settings(tmp_path, "[classes]", '[classes]\nrename = { "?owl" = "owl" }')
+    assert raven_katydid.audit(tmp_path).classes["class"].tolist() == ["bat", "owl"]
+
+
+def test_classes_spelt_alike_are_pointed_out_before_any_training(tmp_path):
+    annotated(tmp_path / "audio/x.wav", [(1, 2, "Ectemna"), (3, 4, "ectemna")])
+    assert '"Ectemna" and "ectemna"' in run("init", tmp_path, "--field", tmp_path / "audio").stderr
+
+
+def test_messages_name_files_as_the_user_would_type_them(tmp_path, monkeypatch):
+    annotated(tmp_path / "audio/x.wav", [(1, 2, "a")])
+    write_audio(tmp_path / "audio/y.wav", tones(1))
+    monkeypatch.chdir(tmp_path)
+    result = run("init", "my study", "--field", "audio")
+    assert "y.wav" in result.stderr and str(tmp_path) not in result.stderr
+    assert 'audit "my study"' in result.stdout
