@@ -30,12 +30,14 @@ def inputs(work, times):
 
 
 def steps(audio, model, out):
-    """Each command's arguments and options. benchmarks/training.py times `train`."""
+    """Each command's arguments and options."""
     project, found = out / "project", out / "found"
     return [
         ("init", [project], {"focal": audio / "focal", "field": audio / "field", "fully_annotated": True}),
         ("audit", [project], {}),
         ("prepare", [project], {}),
+        ("train", [project], {"epochs": 1}),
+        ("experiment", [project, audio / "new"], {"scenario": "augmented", "seeds": 1, "epochs": 1}),
         ("detect", [model, audio / "archive"], {"out": found, "threshold": 0.3}),
         ("merge", [found], {"combine": True}),
         ("evaluate", [model, audio / "new"], {"out": out / "report"}),
