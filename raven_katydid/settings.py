@@ -153,6 +153,8 @@ class Augmentations(Frozen):
 
 class TrainingSettings(Frozen):
     network: NetworkName = "stream"
+    shapes: bool = True
+    """Whether `stream` has its convolutions."""
     epochs: int = Field(default=20, ge=1, le=100_000)
     batch_size: int = Field(default=32, ge=2, le=4096)
     learning_rate: float = Field(default=0.015, gt=0)

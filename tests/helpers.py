@@ -81,7 +81,7 @@ def edit_settings(project, old, new):
     path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
 
 
-def untrained_model(folder, network, front_end, class_count=4):
+def untrained_model(folder, network, front_end, class_count=4, **options):
     """Random weights, with batch norm settled on noise and tones so that scores follow the input."""
     import keras
 
@@ -92,7 +92,7 @@ def untrained_model(folder, network, front_end, class_count=4):
     from raven_katydid.training.saving import write_model
 
     keras.utils.set_random_seed(0)
-    model = build_network(network, front_end, class_count)
+    model = build_network(network, front_end, class_count, **options)
     for layer in model._flatten_layers():
         if isinstance(layer, keras.layers.BatchNormalization):
             layer.momentum = 0.0

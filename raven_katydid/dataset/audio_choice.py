@@ -1,19 +1,29 @@
-"""The sample rate, band and clip length that suit a set of recordings."""
+"""The sample rate, band and lengths that suit a set of recordings."""
 
 import math
 import statistics
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from raven_katydid.annotations.frame import take
-from raven_katydid.audio.recording import AudioInfo
-from raven_katydid.audio.resampling import SOXR_FLAT_SHARE
+from raven_katydid.audio.front_end import FrontEnd
+from raven_katydid.audio.recording import AudioInfo, Recording
+from raven_katydid.audio.resampling import SOXR_FLAT_SHARE, read_at_rate
+from raven_katydid.audio.windows import overlapping_windows
+from raven_katydid.dataset.calls import coarse_power, find_activity
 from raven_katydid.dataset.preparation import has_real_band
 from raven_katydid.dataset.sources import IGNORED, LabelledRecording
-from raven_katydid.settings import BACKGROUND
+from raven_katydid.errors import AudioError
+from raven_katydid.settings import BACKGROUND, AudioSettings
+from raven_katydid.spans import Spans
 
+LONG_SEGMENT_S = 1.6
+
+_RECORDINGS_HEARD, _SECONDS_HEARD = 4, 10
 _STANDARD_RATES = (8_000, 16_000, 24_000, 32_000, 48_000, 96_000, 192_000, 256_000, 384_000)
 _ABOVE_WIND_HZ = 400
 
@@ -52,6 +62,35 @@ def choose_audio(recordings: Sequence[LabelledRecording], infos: Mapping[Path, A
         # Lower rates get longer windows, to keep about a hundred bins.
         "window_s": 0.005 if rate >= 32_000 else 0.0125 if rate >= 16_000 else 0.025,
     }
+
+
+def are_long_songs(recordings: Sequence[LabelledRecording], audio: AudioSettings) -> bool:
+    """Whether all calls are from focal recordings, and those of most classes outlast even a long segment."""
+    if any(one.kind in ("field", "playback") for one in recordings):
+        return False
+    front_end = FrontEnd.design(audio, per_segment=False)
+    durations_s: dict[str, list[float]] = defaultdict(list)
+    unmarked: dict[str, list[LabelledRecording]] = defaultdict(list)
+    for one in recordings:
+        if one.folder_class:
+            unmarked[one.folder_class].append(one)
+        for name, duration_s in zip(one.selections["label"], Spans.of_rows(one.selections).duration_s, strict=True):
+            durations_s[name].append(duration_s)
+    for name, several in unmarked.items():
+        for one in several[:: -(-len(several) // _RECORDINGS_HEARD)]:
+            with suppress(AudioError):  # reported when its audio is prepared
+                durations_s[name] += _first_calls(one, front_end).duration_s.tolist()
+    usual_s = [statistics.median(own) for name, own in durations_s.items() if own and name not in (IGNORED, BACKGROUND)]
+    return statistics.median_low(usual_s or [0]) > LONG_SEGMENT_S
+
+
+def _first_calls(labelled: LabelledRecording, front_end: FrontEnd) -> Spans:
+    length = _SECONDS_HEARD * front_end.sample_rate
+    with Recording(labelled.path, time_expansion=labelled.time_expansion) as recording:
+        _, samples = next(
+            overlapping_windows(read_at_rate(recording, front_end.sample_rate, flat_to_hz=0), length, length)
+        )
+    return find_activity(coarse_power(samples[samples.std(axis=1).argmax()], front_end), front_end).calls
 
 
 def choose_clip_s(recordings: Sequence[LabelledRecording], infos: Mapping[Path, AudioInfo], longest_s: float) -> float:

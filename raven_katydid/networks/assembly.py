@@ -16,9 +16,10 @@ from raven_katydid.networks.spectrogram import Spectrogram, Tensor
 NETWORKS = {"stream": stream, "quasi-densenet": quasi_densenet, "mobilenet": mobilenet, "crnn": crnn}
 
 
-def build_network(name: str, front_end: FrontEnd, class_count: int) -> keras.Model:
-    parts = NETWORKS[name]
-    return _assemble(parts.trunk(front_end), parts.head(front_end), (front_end.bins, front_end.frames), class_count)
+def build_network(name: str, front_end: FrontEnd, class_count: int, *, shapes: bool = True) -> keras.Model:
+    parts, options = NETWORKS[name], {"shapes": shapes} if name == "stream" else {}
+    trunk, head = parts.trunk(front_end, **options), parts.head(front_end, **options)
+    return _assemble(trunk, head, (front_end.bins, front_end.frames), class_count)
 
 
 def load_network(model: Path) -> keras.Model:

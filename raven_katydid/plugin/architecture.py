@@ -18,10 +18,12 @@ from raven_katydid.networks.spectrogram import Tensor
 class Architecture(BaseArchitecture):
     """`stream`, `quasi-densenet`, `mobilenet` or `crnn`, for spectrograms of the given front end."""
 
-    def __init__(self, network: str, front_end: FrontEnd, *, imagenet_weights: Path | None = None) -> None:
+    def __init__(
+        self, network: str, front_end: FrontEnd, *, shapes: bool = True, imagenet_weights: Path | None = None
+    ) -> None:
         require_choice(network, NETWORKS, "network")
         super().__init__(multilabel=True, name=network)
-        self.network, self.front_end, self.imagenet_weights = network, front_end, imagenet_weights
+        self.network, self.front_end, self.shapes, self.imagenet_weights = network, front_end, shapes, imagenet_weights
 
     def __call__(self, input_shape: Sequence[int], num_classes: int, is_training: bool, **kwargs: Any) -> keras.Model:
         """The whole network. Koogu's own version would add a second layer of scores."""
@@ -36,7 +38,7 @@ class Architecture(BaseArchitecture):
         return network.get_layer("head")(network.get_layer("trunk")(input_tensor))
 
     def _build(self, class_count: int) -> keras.Model:
-        network = build_network(self.network, self.front_end, class_count)
+        network = build_network(self.network, self.front_end, class_count, shapes=self.shapes)
         if self.network == "mobilenet":
             load_imagenet_weights(network.get_layer("trunk").get_layer("image_features"), self.imagenet_weights)
         return network

@@ -1,6 +1,5 @@
 """The pictures of activity.html."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta, tzinfo
 
@@ -61,7 +60,7 @@ class ClassPictures:
     Making axes and laying them out takes far longer than drawing them, so all classes share one figure.
     """
 
-    def __init__(self, nights: pd.DatetimeIndex, sites: Sequence[str], sky: Sky | None) -> None:
+    def __init__(self, nights: pd.DatetimeIndex, sites: list[str], sky: Sky | None) -> None:
         self._nights, self._sites = nights, sites
         self._figure = Figure(figsize=(10, 5.4), layout="constrained")
         panels = self._figure.subplots(2, 2, width_ratios=[4, 1], height_ratios=[2, 1])

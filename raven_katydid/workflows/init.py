@@ -11,12 +11,12 @@ import jinja2
 
 from raven_katydid.annotations.archive import as_names
 from raven_katydid.audio.recording import AudioInfo, audio_info
-from raven_katydid.dataset.audio_choice import choose_audio, choose_clip_s
+from raven_katydid.dataset.audio_choice import LONG_SEGMENT_S, are_long_songs, choose_audio, choose_clip_s
 from raven_katydid.dataset.sources import Survey, class_of, report_survey, sources_from, survey
 from raven_katydid.errors import AudioError, KatydidError, UsageError, require_choice
 from raven_katydid.files import Paths, StrPath, absolute, as_paths, write_text
 from raven_katydid.project import PROJECT_FILE, did_you_mean, settings_from
-from raven_katydid.recipes import RECIPES
+from raven_katydid.recipes import RECIPES, overlaid
 from raven_katydid.settings import (
     BACKGROUND,
     PROJECT_FORMAT,
@@ -94,6 +94,9 @@ def init(
         classes = classes.model_copy(update={"merge_into": present[0] if len(present) == 1 else classes.merge_into})
         written["training"] = {"clip_s": choose_clip_s(found.recordings, infos, RECIPES[recipe]["training"]["clip_s"])}
     settings = settings_from(written, place="These recordings")
+    if recipe == "default" and are_long_songs(found.recordings, settings.audio):
+        for_songs = {"audio": {"segment_s": LONG_SEGMENT_S}, "training": {"shapes": False}}
+        settings = settings_from(overlaid(written, for_songs), place="These recordings")
 
     # Audio inside the project is named relative to it, so that the two can move together.
     def portable(path: Path) -> Path:

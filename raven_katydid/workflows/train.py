@@ -101,7 +101,9 @@ def train_project(project: Project, base: Path | None = None, extra_steps: Seque
     architecture = (
         FineTuned(base, dataset.class_names)
         if base
-        else Architecture(settings.network, front_end, imagenet_weights=settings.imagenet_weights)
+        else Architecture(
+            settings.network, front_end, shapes=settings.shapes, imagenet_weights=settings.imagenet_weights
+        )
     )
     fitted = architecture([front_end.bins, front_end.frames], feeder.num_classes, True)
     weights = class_weights(dataset.training.per_class) if settings.balance == "weights" else np.float32(1)

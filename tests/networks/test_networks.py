@@ -50,9 +50,13 @@ def test_scipy_and_the_graph_make_the_same_spectrogram(made):
     assert np.quantile(np.abs(Spectrogram(made)(segments) - expected), 0.9999) < 0.02
 
 
-@pytest.mark.parametrize("made", [front_end(), front_end(44_100, 400, 20_000), front_end(8000, 1000, 3000)])
-def test_stream_along_a_recording_equals_stream_on_each_segment_alone(tmp_path, made):
-    scorer = Scorer(untrained_model(tmp_path, "stream", made))
+@pytest.mark.parametrize(
+    ("made", "shapes"),
+    [(front_end(), True), (front_end(44_100, 400, 20_000), False), (front_end(8000, 1000, 3000), True)],
+)
+def test_stream_along_a_recording_equals_stream_on_each_segment_alone(tmp_path, made, shapes):
+    scorer = Scorer(untrained_model(tmp_path, "stream", made, shapes=shapes))
+    assert ("Conv" in [node.op_type for node in onnx.load(tmp_path / "model.onnx").graph.node]) == shapes
     samples = probe_segments(made.segment).ravel()
     segments = sliding_window_view(samples, made.segment)[:: made.advance]
     along = scorer.score(samples)

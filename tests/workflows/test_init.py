@@ -91,3 +91,21 @@ def test_messages_name_files_as_the_user_would_type_them(tmp_path, monkeypatch):
     result = run("init", "my study", "--field", "audio")
     assert "y.wav" in result.stderr and str(tmp_path) not in result.stderr
     assert 'audit "my study"' in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("kind", "song_s", "is_marked", "expected"),
+    [
+        ("focal", 3, True, (1.6, False)),
+        ("focal", 3, False, (1.6, False)),
+        ("focal", 0.5, False, (0.8, True)),
+        ("field", 3, True, (0.8, True)),
+    ],
+)
+def test_long_songs_from_focal_recordings_get_long_segments_and_no_shapes(tmp_path, kind, song_s, is_marked, expected):
+    for name, calls in [("a", [(1, 1 + song_s, "a")]), ("b", [(2, 2 + song_s, "b")]), ("c", [(1, 1.3, "c")])]:
+        path = tmp_path / "audio" / name / "x.wav"
+        annotated(path, calls) if is_marked else write_audio(path, tones(6, calls))
+    raven_katydid.init(tmp_path, **{kind: tmp_path / "audio"}, folder_labels=not is_marked)
+    settings = load_project(tmp_path).settings
+    assert (settings.audio.segment_s, settings.training.shapes) == expected
