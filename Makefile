@@ -9,7 +9,7 @@ demo: .venv/installed
 	$(BIN)/raven-katydid demo $(DEMO)
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -17,8 +17,8 @@ from raven_katydid.project import load_project
 SEEDS = 3
 SOUNDSCAPE_SNRS_DB = (10, 0, -10)
 FEWEST_FILES = 8
-DENSENET_SEGMENTS_AN_HOUR = {"B": 43_200, "C": 21_600}
-"""Enough for at least an hour on two cores; the time that each run took is printed."""
+DENSENET_SEGMENTS_AN_HOUR = {"B": 24_000, "C": 12_000}
+"""Enough for at least an hour on one core; the time that each run took is printed."""
 
 
 def project(folder, *sources, classes=""):
@@ -100,8 +100,7 @@ def scenarios(letter, folder):
         "default": (lambda: "", SEEDS),
         "paper-on-stream": (lambda: f'recipe = "paper"\n{training("stream", default_segments(), epochs)}', SEEDS),
         "paper": (lambda: f'recipe = "paper"\n{training("quasi-densenet", hour)}', 1),
-        "short-stream": (lambda: training("stream", 6000), SEEDS),
-        "short-densenet": (lambda: training("quasi-densenet", 6000), SEEDS),
+        "paper-on-stream-short": (lambda: f'recipe = "paper"\n{training("stream", hour)}', SEEDS),
     }
 
 
@@ -119,7 +118,7 @@ def events(letter, name, data, work, seeds):
 
 if __name__ == "__main__":
     baselines = [f"{letter}:{name}" for letter in "BC" for name in ("paper-on-stream", "paper")]
-    parts = ["A", "B", "C", *baselines, "C:short-stream", "C:short-densenet"]
+    parts = ["A", "B", "C", *baselines, "C:paper-on-stream-short"]
     work, parts, data, seeds = arguments(__doc__, parts, needs_data=True, seeds=SEEDS)
     for letter, _, name in (part.partition(":") for part in parts):
         if letter == "A":
