@@ -71,6 +71,14 @@ def store(blocks: Iterable[Samples], wanted: NDArray[np.int64], path: Path) -> S
         for block in blocks:
             channels, stop = len(block), length + block.shape[1]
             for first, last in wanted[(wanted[:, 0] < stop) & (wanted[:, 1] > length)].clip(length, stop) - length:
-                file.write(block[:, first:last].T.clip(-_LARGEST, _LARGEST).astype(STORED_TYPE, order="C").data)
+                file.write(_as_stored(block[:, first:last].T).data)
             length = stop
     return StoredAudio(path, channels, length, wanted[wanted[:, 0] < length].clip(0, length))
+
+
+def _as_stored(samples: Samples) -> NDArray[np.float16]:
+    # NumPy signals underflow for each faint sample that it must round, which is slow. Adding 0.75 rounds them first.
+    rounded = samples.clip(-_LARGEST, _LARGEST)
+    rounded += 0.75
+    rounded -= 0.75
+    return rounded.astype(STORED_TYPE, order="C")
