@@ -90,7 +90,7 @@ def _first_calls(labelled: LabelledRecording, front_end: FrontEnd) -> Spans:
         _, samples = next(
             overlapping_windows(read_at_rate(recording, front_end.sample_rate, flat_to_hz=0), length, length)
         )
-    return find_activity(coarse_power(samples[samples.std(axis=1).argmax()], front_end), front_end).calls
+    return find_activity(coarse_power(samples[np.abs(samples).sum(axis=1).argmax()], front_end), front_end).calls
 
 
 def choose_clip_s(recordings: Sequence[LabelledRecording], infos: Mapping[Path, AudioInfo], longest_s: float) -> float:
