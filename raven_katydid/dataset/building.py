@@ -107,8 +107,19 @@ def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
     if lost := sorted(set(found.class_names) - set(names)):
         log.warning(listing("Classes left out, as none of their calls can be used", lost))
 
+    wishes = settings.segments.centralize_by_class
+    short_s = front_end.segment_s / 2 * settings.segments.centralize_short_calls
+    centralized = frozenset(one.name for one in classes if wishes.get(one.name, one.duration_s < short_s))
+    plain = Cutter(front_end, names, settings.segments, {}, centralized)
+    advances = even_advances(recordings, front_end, settings.segments)
+    unbalanced = plain.cut(recordings, background_advance_s=front_end.advance_s)
+    balanced = replace(plain, advance_by_class=advances).cut(recordings, background_advance_s=front_end.advance_s)
+    dense = plain.cut(recordings, background_advance_s=settings.segments.additive_advance_s)
+
+    rows, columns = np.nonzero(balanced.labels)
     split = split_recordings(
         recordings,
+        {(number, names[column]) for number, column in zip(balanced.recording[rows], columns, strict=True)},
         share=settings.training.validation_share,
         segment_s=front_end.segment_s,
         seed=settings.training.seed,
@@ -119,15 +130,6 @@ def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
         )
     if split.unvalidated:
         log.warning(listing("Classes with too little audio to hold any out for validation", split.unvalidated))
-
-    wishes = settings.segments.centralize_by_class
-    short_s = front_end.segment_s / 2 * settings.segments.centralize_short_calls
-    centralized = frozenset(one.name for one in classes if wishes.get(one.name, one.duration_s < short_s))
-    plain = Cutter(front_end, names, settings.segments, {}, centralized)
-    advances = even_advances(recordings, front_end, settings.segments)
-    unbalanced = plain.cut(recordings, background_advance_s=front_end.advance_s)
-    balanced = replace(plain, advance_by_class=advances).cut(recordings, background_advance_s=front_end.advance_s)
-    dense = plain.cut(recordings, background_advance_s=settings.segments.additive_advance_s)
     is_training = _is_on_side(balanced, split, front_end, validation=False)
     training = balanced.subset(is_training)
     if absent := [name for name, count in zip(names, training.per_class, strict=True) if not count]:

@@ -1,7 +1,7 @@
 """Which recordings are held out for validation. Segments overlap, so they are never split one by one."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -24,19 +24,25 @@ class Split:
     unvalidated: list[str] = field(default_factory=list)
 
 
-def split_recordings(recordings: Sequence[PreparedRecording], *, share: float, segment_s: float, seed: int) -> Split:
-    """Hold out about `share` of each class, rarest first, never taking a class's last training recording."""
+def split_recordings(
+    recordings: Sequence[PreparedRecording], usable: Set[tuple[int, str]], *, share: float, segment_s: float, seed: int
+) -> Split:
+    """Hold out about `share` of each class, rarest first, never taking a class's last training recording.
+
+    `usable` pairs each recording's number with the classes of which it gives any segment.
+    """
     split = Split()
     if share == 0:
         return split
     members = _groups(recordings)
     amounts: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
     for group, numbers in enumerate(members):
-        for recording in (recordings[number] for number in numbers):
-            calls = recording.calls
+        for number in numbers:
+            calls = recordings[number].calls
             for name, rows in rows_by_value(calls["label"]).items():
-                amounts[name][group] += float((Spans.of_rows(calls)[rows].duration_s + segment_s).sum())
-            if recording.kind is not None and not len(calls["label"]):
+                if (number, name) in usable:
+                    amounts[name][group] += float((Spans.of_rows(calls)[rows].duration_s + segment_s).sum())
+            if recordings[number].kind is not None and not len(calls["label"]):
                 amounts[BACKGROUND][group] += 1
     classes_in = defaultdict(list)
     for name, by_group in amounts.items():

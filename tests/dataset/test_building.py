@@ -47,6 +47,15 @@ def test_a_site_and_copies_of_a_recording_stay_on_one_side(tmp_path, audio):
     assert not build(tmp_path).split.held_out
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_class_keeps_the_only_recording_in_which_no_doubtful_label_covers_it(tmp_path, seed):
+    annotated(tmp_path / "audio/clear.wav", [(2, 2.4, "a")])
+    annotated(tmp_path / "audio/covered.wav", [(2, 2.4, "a"), (1, 3, "?")])
+    raven_katydid.init(tmp_path, field=tmp_path / "audio")
+    append_settings(tmp_path, f"seed = {seed}")
+    assert build(tmp_path).training.per_class.all()
+
+
 def test_a_class_with_one_recording_is_split_by_time_with_a_gap(tmp_path, caplog):
     annotated(tmp_path / "audio/x.wav", [(n, n + 0.5, "a") for n in range(1, 29, 2)], duration_s=30)
     raven_katydid.init(tmp_path, focal=tmp_path / "audio")
