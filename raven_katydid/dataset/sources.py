@@ -90,7 +90,7 @@ def class_of(label: str, classes: ClassSettings) -> str:
 
 def _is_doubtful(label: str, classes: ClassSettings) -> bool:
     """As a class of its own, "bat?" would teach the network that these bats are no bats."""
-    return "?" in (label[:1], label.rstrip(")")[-1:]) and label not in (*classes.rename, *classes.keep)
+    return "?" in (label[:1], label.rstrip(")")[-1:]) and label not in classes.rename and label not in classes.keep
 
 
 def sources_from(
@@ -144,8 +144,6 @@ def survey(sources: Sequence[Source], classes: ClassSettings) -> Survey:
     _account_for_clip_labels(found, sources)
     if doubtful := sorted(label for label in found.labels if _is_doubtful(label, classes)):
         found.notices.append(listing("Labels with a question mark, whose time is left out", doubtful, most=5))
-    if alike := [f'"{one}" and "{other}"' for one, other in similar_names(found.class_names)]:
-        found.notices.append(listing("Classes spelt alike, which classes.rename can join", alike, most=5))
     if classes.merge_into:
         merged = sorted(label for label in found.labels if class_of(label, classes) == classes.merge_into)
         if len(merged) > 1:
@@ -158,6 +156,8 @@ def report_survey(found: Survey) -> None:
         archive.report()
     for notice in found.notices:
         log.warning(notice)
+    if alike := [f'"{one}" and "{other}"' for one, other in similar_names(found.class_names)]:
+        log.warning(listing("Classes spelt alike, which classes.rename can join", alike, most=5))
     if blank := [
         f"{table.path} ({np.count_nonzero(table.columns['label'] == '')})"
         for archive in found.archives

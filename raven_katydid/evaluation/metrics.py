@@ -1,6 +1,5 @@
 """The figures of an evaluation, as the plain data of metrics.json. What is undefined is None."""
 
-import warnings
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -30,8 +29,8 @@ def plain(values: Any) -> Any:
 
 def with_intervals(names: Collection[str], values: np.ndarray) -> Figures:
     """From [draws, names], in which the first row is the test set itself."""
-    draws = values[1:][~np.isnan(values[1:, 0])]
-    intervals = np.percentile(draws, [2.5, 97.5], axis=0).T if len(draws) else np.full((len(names), 2), np.nan)
+    defined = (draws[~np.isnan(draws)] for draws in values[1:].T)
+    intervals = [np.percentile(draws, [2.5, 97.5]) if len(draws) else [np.nan] * 2 for draws in defined]
     return dict(zip(names, plain(values[0]), strict=True)) | {
         "intervals": dict(zip(names, plain(intervals), strict=True))
     }
@@ -71,14 +70,9 @@ def _figures(counts: Counts, hours: np.ndarray) -> Figures:
         "average_precision": curve.average_precision,
         "false_per_hour": (own.detections - own.true) / np.maximum(hours, 1e-9),
     }
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all NaN gives NaN, as it should
-        intervals = {
-            name: plain(np.nanpercentile(np.r_[values[1:], np.nan], [2.5, 97.5])) for name, values in estimates.items()
-        }
     return {
         **{name: int(values[0]) for name, values in vars(own).items()},
-        **{name: plain(values[0]) for name, values in estimates.items()},
-        "intervals": intervals,
+        **with_intervals(estimates, np.column_stack(list(estimates.values()))),
         "curve": {
             "threshold": plain(THRESHOLDS),
             "precision": plain(curve.precision[0]),

@@ -59,7 +59,8 @@ def evaluate(
     for folder in (out, *(out / name for name in sets)):
         claim(folder / REPORT_FILE, METRICS_FILE)
     is_stored = (tested / CLASSES_FILE).exists()
-    has_card = any((tested / name).exists() for name in (CARD_FILE, PROJECT_FILE))  # a project gets a hint
+    # A project must fail as a model. Taken for a folder of tables, its annotations would pass as perfect detections.
+    has_card = any((tested / name).exists() for name in (CARD_FILE, PROJECT_FILE))
     scorer = Scorer(tested) if not is_stored and (has_card or is_bundle(tested)) else None
     card = scorer.card if scorer else read_card(tested) if has_card else None
     grouping = require_choice(grouping or (card.grouping if card else "default"), GROUPINGS, "grouping")

@@ -48,6 +48,12 @@ def test_another_detectors_tables_give_the_figures_worked_out_by_hand(worked):
     assert "The worst misses" in page and "The worst false alarms" in page
 
 
+def test_a_projects_own_annotations_are_not_taken_for_detections(worked):
+    raven_katydid.init(worked, field=worked / "audio")
+    result = run("evaluate", worked, worked / "audio", "--out", worked / "out")
+    assert result.exit_code == 1 and "not a model" in result.stderr
+
+
 def test_verdicts_give_the_papers_three_assessments(worked):
     options = {"pick": "unmatched", "audio": worked / "audio"}
     table = raven_katydid.review(worked / "theirs", out=worked / "review", **options).table
