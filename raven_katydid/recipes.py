@@ -68,13 +68,16 @@ _PRESENCE_CHAIN = overlaid(
     },
 )
 
+_NOTHING_MIXED_IN: Values = {"overlay": {"probability": 0, "db": (-15, 0)}, "strangers": 0}
+
 RECIPES: dict[str, Values] = {
     "default": {
         "augmentation": {
             "focal": _DEFAULT_FOCAL,
             "field": _DEFAULT_FIELD,
             "playback": _DEFAULT_FIELD,
-            "overlay": {"probability": 0.3, "db": (-15, 0)},
+            "overlay": {"probability": 0.7, "db": (-15, 0)},
+            "strangers": 0.1,
         },
     },
     "paper": {
@@ -88,11 +91,12 @@ RECIPES: dict[str, Values] = {
             "focal": _PAPER_FOCAL,
             "field": _PAPER_FIELD,
             "playback": _PAPER_FIELD,
-            "overlay": {"probability": 0, "db": (-15, 0)},
+            **_NOTHING_MIXED_IN,
         },
         "training": {
             "network": "quasi-densenet",
             "epochs": 60,
+            "optimizer": "adam",
             "learning_rate": 0.01,
             "weight_decay": 0,
             "schedule": "steps",
@@ -107,8 +111,8 @@ RECIPES: dict[str, Values] = {
         "segments": {"advances_s": (1.0,), "additive_advance_s": 1.0},
         "augmentation": {
             **dict.fromkeys(CHAINS, _PRESENCE_CHAIN),
-            "overlay": {"probability": 0, "db": (-15, 0)},
+            **_NOTHING_MIXED_IN,
         },
-        "training": {"network": "crnn", "clip_s": 10, "batch_size": 16, "learning_rate": 0.002},
+        "training": {"network": "crnn", "clip_s": 10, "batch_size": 16, "optimizer": "adam", "learning_rate": 0.002},
     },
 }

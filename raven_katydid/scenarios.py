@@ -31,7 +31,7 @@ def changed_by(scenario: Scenario, written: Values, seed: int) -> Values:
     result = overlaid(overlaid(written, changes), {"training": {"seed": seed}})
     result["source"] = [source for source in written["source"] if source["kind"] not in scenario.leave_out]
     if not scenario.augment:
-        silenced: Values = {chain: {"order": []} for chain in CHAINS} | {"overlay": {"probability": 0}}
+        silenced: Values = {chain: {"order": []} for chain in CHAINS} | {"overlay": {"probability": 0}, "strangers": 0}
         result = overlaid(result, {"augmentation": silenced})
     result.pop("experiment", None)
     return result

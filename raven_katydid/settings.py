@@ -149,6 +149,8 @@ class Augmentations(Frozen):
     impulse_responses: Path | None = None
     overlay: AugmentationSettings
     """Adds a second training segment with its labels, as when two species call at once."""
+    strangers: Probability
+    """The share of segments that give way to a focal call at a wrong pitch, which counts as background."""
 
 
 class TrainingSettings(Frozen):
@@ -157,6 +159,7 @@ class TrainingSettings(Frozen):
     """Whether `stream` has its convolutions."""
     epochs: int = Field(default=20, ge=1, le=100_000)
     batch_size: int = Field(default=32, ge=2, le=4096)
+    optimizer: Literal["muon", "adam"] = "muon"
     learning_rate: float = Field(default=0.015, gt=0)
     weight_decay: float = Field(default=0.05, ge=0, le=10)
     schedule: Literal["cosine", "steps"] = "cosine"

@@ -11,11 +11,11 @@ _LARGEST_WEIGHT = 20
 
 
 def sampling_odds(segments: Segments) -> NDArray[np.float64]:
-    """The chance of drawing each segment. A class with 16 times the segments is drawn twice as often.
+    """The chance of drawing each segment. Every class is drawn about as often, however few its segments.
 
-    Within a class, a recording with ten times the segments is too.
+    Within a class, a recording with ten times the segments is drawn twice as often.
     """
-    rarity = np.maximum(segments.per_class, 1).astype(np.float32) ** -0.75
+    rarity = 1 / np.maximum(segments.per_class, 1).astype(np.float32)
     odds = np.where(segments.labels > 0, rarity, 0).max(axis=1).astype(np.float64)
     odds = _evened_over_recordings(odds / odds.sum(), segments)
     is_generated = segments.kinds == "generated"

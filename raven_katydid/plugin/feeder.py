@@ -15,6 +15,8 @@ from raven_katydid.cores import usable_cores
 from raven_katydid.dataset.building import Dataset
 from raven_katydid.dataset.impulse_responses import forest_responses, read_impulse_responses
 from raven_katydid.dataset.sampling import sampling_odds
+from raven_katydid.dataset.segments import Segments
+from raven_katydid.dataset.strangers import stranger, stranger_odds
 from raven_katydid.networks.spectrogram import Tensor, normalise, spectrogram_db
 from raven_katydid.plugin.augmentations import Clips
 from raven_katydid.plugin.chains import Chain, Step, steps_from
@@ -155,6 +157,8 @@ class Feeder(BaseFeeder):
 class SegmentFeeder(Feeder):
     """The feeder that project.toml describes, with `extra_steps` at the end of every chain."""
 
+    training: Segments
+
     def __init__(self, dataset: Dataset, settings: Settings, extra_steps: Sequence[Step] = ()) -> None:
         self.front_end = front_end = dataset.front_end
         augmentation, training = settings.augmentation, settings.training
@@ -187,6 +191,8 @@ class SegmentFeeder(Feeder):
             epoch_size=training.segments_per_epoch or usual_size,
             seed=training.seed,
         )
+        # To a detector of any call at all, a stranger is no background.
+        self._strangers = 0 if settings.classes.merge_into else augmentation.strangers
         self._reclaimed = dataset.reclaimed
         has_more = training.reclaim_focal and training.epochs > 1 and len(dataset.reclaimed) > len(dataset.training)
         self.reclaims_from = training.epochs // 2 if has_more else None
@@ -199,7 +205,18 @@ class SegmentFeeder(Feeder):
         if self.reclaims_from is not None and self.epoch >= self.reclaims_from:
             self.training = self._reclaimed
             self.odds = None if self.odds is None else sampling_odds(self.training)
-        return super()._training_examples()
+        return self._with_strangers(super()._training_examples())
+
+    def _with_strangers(self, examples: Iterator[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
+        random = np.random.default_rng([self.seed, self.epoch, 1])
+        odds = stranger_odds(self.training, self.odds)
+        if odds is None:
+            yield from examples
+            return
+        rows = random.choice(len(odds), self.epoch_size, p=odds)
+        for row, (clip, label, chain, seed) in zip(rows, examples, strict=True):
+            moved = stranger(self.training[row], self.front_end, random) if random.random() < self._strangers else None
+            yield (clip, label, chain, seed) if moved is None else (moved, 0 * label, CHAINS.index("focal"), seed)
 
     def preview(self) -> dict[str, dict[str, NDArray[np.float32]]]:
         """For each kind of source, a call's spectrogram as it is, and after each augmentation on its own."""

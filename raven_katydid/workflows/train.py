@@ -80,8 +80,6 @@ def train_project(project: Project, base: Path | None = None, extra_steps: Seque
     dataset = build_dataset(project, front_end_for(project.settings, front_end))
 
     load_tensorflow(for_training=True)
-    import keras
-
     from raven_katydid.networks.along import BestOfClip
     from raven_katydid.plugin.architecture import Architecture, FineTuned
     from raven_katydid.plugin.feeder import SegmentFeeder
@@ -94,6 +92,7 @@ def train_project(project: Project, base: Path | None = None, extra_steps: Seque
         seed_everything,
         weighted_cross_entropy,
     )
+    from raven_katydid.training.optimizers import optimizer_for
     from raven_katydid.training.saving import write_model
 
     seed_everything(settings.seed)
@@ -111,7 +110,7 @@ def train_project(project: Project, base: Path | None = None, extra_steps: Seque
         settings.epochs,
         settings.batch_size,
         learning_rate_schedule(settings),
-        keras.optimizers.Adam(settings.learning_rate, weight_decay=settings.weight_decay or None),
+        optimizer_for(settings),
         weighted_cross_entropy(weights),
         validate_until=feeder.reclaims_from,
     )

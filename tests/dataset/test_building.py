@@ -159,7 +159,7 @@ def test_sampling_evens_out_classes_and_keeps_some_noise(tmp_path):
     training = build(tmp_path).training
     odds = sampling_odds(training)
     common, rare = odds @ (training.labels > 0)
-    assert training.per_class[0] > 8 * training.per_class[1] and common < 2 * rare
+    assert training.per_class[0] > 8 * training.per_class[1] and common == pytest.approx(rare, rel=0.1)
     assert 0.03 < odds[training.is_background].sum() < 0.3
 
 

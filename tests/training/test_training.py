@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 import pytest
-from helpers import annotated, append_settings, run
+from helpers import annotated, append_settings, edit_settings, run
 from koogu.data.augmentations import SpectroTemporal
 
 import raven_katydid
@@ -62,6 +62,19 @@ def test_each_epoch_is_shuffled_anew_and_repeats_from_its_seed(project):
     first, second = next(iter(batches)), next(iter(batches))
     feeder.epoch = 0
     assert np.array_equal(next(iter(batches))[0], first[0]) and not np.array_equal(first[1], second[1])
+
+
+@pytest.mark.parametrize(
+    "kind, merged, has_calls", [("focal", False, False), ("field", False, True), ("focal", True, True)]
+)
+def test_strangers_are_background_and_come_only_from_focal_calls_of_separate_classes(project, kind, merged, has_calls):
+    edit_settings(project, 'kind = "focal"', f'kind = "{kind}"')
+    edit_settings(project, "[classes]", '[classes]\nmerge_into = "any"' if merged else "[classes]")
+    append_settings(project, "[augmentation]\nstrangers = 1")
+    loaded = load_project(project)
+    feeder = SegmentFeeder(build_dataset(loaded, front_end_for(loaded.settings)), loaded.settings)
+    _, labels = next(iter(feeder(True, 96)))
+    assert np.any(labels) == has_calls
 
 
 @pytest.mark.parametrize("reclaim", [True, False])

@@ -1,0 +1,36 @@
+"""Calls of no known species, made by moving known ones to another pitch.
+
+A forest always holds species that nobody labelled. A network that has met only its own classes gives each of them
+to the nearest class.
+"""
+
+import numpy as np
+import scipy.fft
+from numpy.typing import NDArray
+
+from raven_katydid.audio.front_end import FrontEnd, power
+from raven_katydid.audio.recording import Samples
+from raven_katydid.dataset.segments import Segments
+
+_LEAST_RATIO = 1.2
+"""Of the new pitch and the old. A katydid species spans a few percent."""
+
+
+def stranger_odds(segments: Segments, odds: NDArray[np.float64] | None) -> NDArray[np.float64] | None:
+    """The chance of making one from each segment. Only in a focal recording is the strongest sound the call."""
+    weights = ((segments.kinds == "focal") & (segments.labels.max(axis=1) > 0.5)) * (1.0 if odds is None else odds)
+    return weights / weights.sum() if weights.any() else None
+
+
+def stranger(call: Samples, front_end: FrontEnd, random: np.random.Generator) -> Samples | None:
+    """The same rhythm at a clearly different pitch within the band, or None if the band has no room for that."""
+    pitch_hz = front_end.low_hz + front_end.bin_hz * power(call, front_end).sum(axis=0).argmax()
+    ratios = np.geomspace(front_end.low_hz, front_end.high_hz, 1000) / pitch_hz
+    ratios = ratios[np.maximum(ratios, 1 / ratios) >= _LEAST_RATIO]
+    if not len(ratios):
+        return None
+    shift_hz = pitch_hz * (random.choice(ratios) - 1)
+    size = scipy.fft.next_fast_len(len(call), real=True)
+    # What leaves at one end comes in at the other, or a silent band would give the stranger away.
+    spectrum = np.roll(scipy.fft.rfft(call, size), round(shift_hz * size / front_end.sample_rate))
+    return scipy.fft.irfft(spectrum, size)[: len(call)]
