@@ -23,6 +23,9 @@ log = logging.getLogger(__name__)
 UNPLACED_FILE = "Sequence File"
 """Holds the file's name while `file` is blank, because the times are not yet known within it."""
 
+_KNOWN_NOTES = {"readme.txt", "config.txt", STRATA_CSV}
+"""Nobody takes these for tables. An AudioMoth writes CONFIG.TXT on every card."""
+
 
 @dataclass
 class Archive:
@@ -74,11 +77,12 @@ class Archive:
         """What was neither used nor an error."""
         lost = [f"{table} ({', '.join(names[:3])})" for table, names in self.missing_audio.items()]
         unplaced = [table.path for table in self.tables if table.needs_audio]
+        stray = [path for path in self.not_tables if path.name.lower() not in _KNOWN_NOTES]
         groups: list[tuple[str, Sequence[object]]] = [
             ("Tables whose audio was not found", lost),
             ("Recordings without a table", self.recordings_without_table),
             ("Detections by raven-katydid, which are not annotations", self.our_detections),
-            ("Text files that are not tables", [path for path in self.not_tables if path.name != STRATA_CSV]),
+            ("Text files that are not tables", stray),
             (
                 "Tables whose times run across several files. Their audio is needed (--audio) to place them; "
                 "until then `file` is blank and the times are the sequence's",

@@ -51,11 +51,19 @@ def test_namesakes_are_told_apart_by_the_tables_own_folder(table):
 def test_what_has_no_partner_is_reported(tmp_path):
     for table in ("s1/x.txt", "s2/x.txt"):
         write_table(tmp_path / table, [(1, 2, "a")])
-    write(tmp_path / "s1/README.txt", "Recorded in May.")
+    write(tmp_path / "s1/notes.txt", "Recorded in May.")
     write(tmp_path / "s1/y.wav.selections.txt", f"{USUAL}|Tags|raven-katydid Model\n")
     archive = read_archive([tmp_path], audio=index(tmp_path / "s1/x.wav", tmp_path / "s1/y.wav"))
     assert archive.missing_audio == {tmp_path / "s2/x.txt": ["x"]}
     assert archive.recordings_without_table == [tmp_path / "s1/y.wav"]
     assert archive.our_detections == [tmp_path / "s1/y.wav.selections.txt"]
-    assert archive.not_tables == [tmp_path / "s1/README.txt"]
+    assert archive.not_tables == [tmp_path / "s1/notes.txt"]
     assert len(archive.leftovers()) == 4
+
+
+def test_a_readme_and_a_recorders_settings_draw_no_warning(tmp_path):
+    write_table(tmp_path / "x.txt", [(1, 2, "a")])
+    write(tmp_path / "README.txt", "Recorded in May.")
+    write(tmp_path / "CONFIG.TXT", "Device ID                       : 24E144085F256163\nGain : Medium\n")
+    archive = read_archive([tmp_path], audio=index(tmp_path / "x.wav"))
+    assert len(archive.not_tables) == 2 and not archive.leftovers() and not archive.failures
