@@ -17,7 +17,7 @@ from raven_katydid.project import load_project
 SEEDS = 3
 SOUNDSCAPE_SNRS_DB = (10, 0, -10)
 FEWEST_FILES = 8
-DENSENET_SEGMENTS_AN_HOUR = {"B": 18_000, "C": 12_000}
+DENSENET_SEGMENTS_AN_HOUR = {"B": 30_000, "C": 12_000}
 """About an hour or more on one core; the time that each run took is printed."""
 
 
