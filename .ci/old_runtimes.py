@@ -41,8 +41,8 @@ def export_all(folder):
     import raven_katydid
     from model_bundle.verifying import probe_segments
     from raven_katydid.audio.front_end import FrontEnd
-    from raven_katydid.model.scorer import Scorer
-    from raven_katydid.settings import AudioSettings
+    from raven_katydid.conversion.foreign import open_any_model
+    from raven_katydid.project.settings import AudioSettings
 
     for network in ("stream", "quasi-densenet", "mobilenet", "crnn"):
         with tempfile.TemporaryDirectory() as scratch:
@@ -53,7 +53,7 @@ def export_all(folder):
             raven_katydid.export(model, to="raven", out=folder / f"{network}-raven")
             with zipfile.ZipFile(raven_katydid.export(model, to="pamguard", out=Path(scratch, "a.kgu")).bundle) as kgu:
                 kgu.extractall(folder / f"{network}-pamguard")
-            segments, scorer = probe_segments(made.segment), Scorer(model)
+            segments, scorer = probe_segments(made.segment), open_any_model(model)
             scores = np.stack([scorer.score(segment).max(axis=0) for segment in segments])
         assert np.ptp(scores, axis=0).max() > 100 * TOLERANCE, "scores that never change would prove nothing"
         for host in ("raven", "pamguard"):

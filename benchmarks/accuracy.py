@@ -12,7 +12,7 @@ from common import arguments, fresh, mixed, ours
 from hard_study import write_hard_study
 
 from raven_katydid import read_annotations
-from raven_katydid.project import load_project
+from raven_katydid.project.folder import load_project
 
 SEEDS = 3
 SOUNDSCAPE_SNRS_DB = (10, 0, -10)

@@ -11,11 +11,11 @@ from common import arguments, fresh, koogu, ours
 
 import raven_katydid
 from raven_katydid.dataset.labels import soft_labels
+from raven_katydid.evaluation.annotated import annotated_audio
 from raven_katydid.evaluation.metrics import call_metrics
 from raven_katydid.evaluation.trial import try_stored_scores
-from raven_katydid.settings import ClassSettings
+from raven_katydid.project.settings import ClassSettings
 from raven_katydid.spans import Spans
-from raven_katydid.workflows.evaluate import annotated_audio
 
 NAMES = np.array([f"class {number}" for number in range(32)])
 RECORDING_S, CALLS = 600, 185

@@ -3,7 +3,9 @@
 Each command of `raven-katydid` is a function of the same name here.
 """
 
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from raven_katydid.errors import KatydidError as KatydidError
@@ -11,6 +13,7 @@ from raven_katydid.errors import KatydidError as KatydidError
 if TYPE_CHECKING:
     from raven_katydid.annotations import read_annotations as read_annotations
     from raven_katydid.annotations import write_annotations as write_annotations
+    from raven_katydid.results.reading import read_results as read_results
     from raven_katydid.workflows.activity import activity as activity
     from raven_katydid.workflows.audit import audit as audit
     from raven_katydid.workflows.calibrate import calibrate as calibrate
@@ -31,7 +34,7 @@ if TYPE_CHECKING:
 _COMMANDS = ["activity", "audit", "calibrate", "convert", "demo", "detect", "evaluate", "export", "init", "merge"]
 _COMMANDS += ["experiment", "prepare", "review", "sample", "train", "verify"]
 _HOMES = {name: f"workflows.{name}" for name in _COMMANDS}
-_HOMES |= {"read_annotations": "annotations", "write_annotations": "annotations"}
+_HOMES |= {"read_annotations": "annotations", "write_annotations": "annotations", "read_results": "results.reading"}
 
 __all__ = ["KatydidError", *_HOMES]
 
@@ -45,3 +48,13 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted(__all__)
+
+
+class _Facade(ModuleType):
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Importing the package `review` must not hide the function of that name."""
+        if not (name in _HOMES and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Facade

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from model_bundle.description import BundleError
 
@@ -32,6 +33,19 @@ class TableError(KatydidError):
 
 class NotATableError(TableError):
     """A text file holds something other than selections."""
+
+
+class WriteError(KatydidError):
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path}: cannot be written ({cause}).")
+        self.path, self.cause = path, cause
+
+
+class InUseError(KatydidError):
+    """Windows lets nobody replace a file that another program has open."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path}: is open in another program, such as Excel, or is protected. Close it and run again.")
 
 
 def require_choice(value: str, choices: Collection[str], noun: str) -> str:

@@ -1,20 +1,19 @@
-"""Finding the user's files, and writing ours so that nobody ever sees half of one."""
+"""Finding and reading the user's files."""
 
 import hashlib
+import logging
 import os
 import re
-import shutil
-import uuid
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-
-import charset_normalizer
 
 from raven_katydid.errors import KatydidError, UsageError
 
+log = logging.getLogger(__name__)
+
 StrPath = str | os.PathLike[str]
 
+_NUMBER = re.compile(r"0*([0-9]+)")
 _HIDDEN_FOLDER = re.compile(r"\.|(\$recycle\.bin|#recycle|@eaDir|system volume information|lost\+found)$", re.I)
 """With those that a system keeps on each drive, which hold deleted files or cannot be read."""
 
@@ -24,113 +23,79 @@ def absolute(path: StrPath) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
-def natural_order(path: StrPath) -> list[int | str]:
+def natural_order(path: StrPath) -> str:
     """Sort key that puts rec2 before rec10, as file browsers do."""
-    pieces = re.split(r"([0-9]+)", os.fspath(path).casefold())
-    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
+    pieces = _NUMBER.split(os.fspath(path).casefold())
+    pieces[1::2] = [f"\0{chr(len(number))}{number}" for number in pieces[1::2]]
+    return "".join(pieces)
 
 
-def find_files(folder: Path, suffixes: Collection[str], *, recursive: bool = True) -> list[Path]:
-    """Files with one of the suffixes in any letter case, leaving out hidden files and folders."""
+def find_files(
+    folder: Path, suffixes: Collection[str], *, recursive: bool = True, unlisted: dict[Path, str] | None = None
+) -> list[Path]:
+    """Files with one of the suffixes in any letter case, leaving out hidden files and folders.
 
-    def refuse(error: OSError) -> None:
-        raise KatydidError(f"{error.filename}: cannot list this folder ({error.strerror}).")
+    A folder inside that cannot be listed is passed over. Its message goes into `unlisted` or, without that, the log.
+    """
+
+    def pass_over(error: OSError) -> None:
+        message = f"{error.filename}: cannot list this folder ({error.strerror})."
+        if Path(error.filename) == folder:
+            raise KatydidError(message)
+        if unlisted is None:
+            log.warning("%s", message)
+        else:
+            unlisted[Path(error.filename)] = message
 
     found: list[Path] = []
     visited = set()
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=pass_over, followlinks=True):
         if (real := os.path.realpath(parent)) in visited:
             folders.clear()
             continue
         visited.add(real)
         folders[:] = sorted(name for name in folders if recursive and not _HIDDEN_FOLDER.match(name))
-        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-        found += (path for path in paths if path.suffix.lower() in suffixes)
+        here = Path(parent)
+        found += (
+            here / name for name in sorted(names) if name[0] != "." and name[name.rfind(".") :].lower() in suffixes
+        )
     return sorted(found, key=natural_order)
 
 
-def read_text(path: Path) -> str:
+def read_bytes(path: Path, *, most_mb: int) -> bytes:
+    if (size := path.stat().st_size) > most_mb << 20:
+        raise KatydidError(f"{path}: is {size >> 20:,} MB, and the limit for such a file is {most_mb} MB.")
+    return path.read_bytes()
+
+
+def read_text(path: Path, *, most_mb: int = 16) -> str:
     """A text file as editors and spreadsheets save it, with every line ending in a line feed."""
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    best = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=1.0).best()
-    if best is None:
-        raise KatydidError(f"{path}: this is not text in UTF-8, UTF-16 or Windows-1252.")
-    return str(best).replace("\r\n", "\n").replace("\r", "\n")
+    from bs4 import UnicodeDammit
+
+    raw = read_bytes(path, most_mb=most_mb)
+    text = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+def file_digest(path: StrPath) -> str:
+    whole = hashlib.sha256()
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        while block := file.read(1 << 16):
+            whole.update(block)
+    return whole.hexdigest()[:16]
 
 
-def file_stamp(path: Path) -> str:
+def file_stamp(path: StrPath) -> str:
     """Changes whenever the file does, without reading it."""
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116
     except OSError:  # whoever opens it will say why
         return ""
     return f"{status.st_size}-{status.st_mtime_ns}"
-
-
-def _beside(path: Path) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".partial-{uuid.uuid4().hex[:12]}{path.suffix}")
-
-
-@contextmanager
-def atomic_file(path: Path) -> Iterator[Path]:
-    """A hidden path to write to, which takes the place of `path` if the block ends well."""
-    partial = _beside(path)
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-@contextmanager
-def atomic_folder(path: Path) -> Iterator[Path]:
-    """A hidden folder to fill, which becomes `path` if the block ends well. `path` must be free by then."""
-    partial = _beside(path)
-    partial.mkdir()
-    try:
-        yield partial
-        if path.is_dir():
-            path.rmdir()
-        partial.rename(path)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-
-
-def remove_partial_files(folder: Path) -> None:
-    """Those that a killed run left under `folder`."""
-    for path in folder.rglob(".partial-" + "[0-9a-f]" * 12 + ".*"):
-        if path.is_file():
-            path.unlink(missing_ok=True)
-
-
-def is_free(folder: Path) -> bool:
-    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
-
-
-def write_new(path: Path, content: bytes, *, overwrite: bool) -> None:
-    """Write without losing anything: a different file at `path` stays unless `overwrite` is set."""
-    if path.exists() and not overwrite and (path.is_dir() or path.read_bytes() != content):
-        raise KatydidError(f"{path}: already exists, and is kept. Choose another --out, or add --overwrite.")
-    write_bytes(path, content)
-
-
-def write_bytes(path: Path, content: bytes) -> None:
-    with atomic_file(path) as partial:
-        partial.write_bytes(content)
-
-
-def write_text(path: Path, text: str) -> None:
-    write_bytes(path, encode(text))
 
 
 def encode(text: str) -> bytes:
@@ -146,6 +111,10 @@ def as_paths(paths: Paths | None) -> list[Path]:
     if paths is None:
         return []
     return [absolute(paths)] if isinstance(paths, str | os.PathLike) else [absolute(path) for path in paths]
+
+
+def as_names(names: str | Sequence[str] | None) -> tuple[str, ...]:
+    return () if names is None else (names,) if isinstance(names, str) else tuple(names)
 
 
 def require_existing(paths: Iterable[Path]) -> None:

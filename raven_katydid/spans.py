@@ -75,7 +75,7 @@ def expand_ranges(first: NDArray[Any], stop: NDArray[Any]) -> tuple[NDArray[np.i
     return first.astype(np.int64)[owners] + steps, owners
 
 
-def runs(mask: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The first index of each run of True, and the index just past it."""
+def streaks(mask: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The first index of each unbroken row of True, and the index just past it."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     return edges[::2], edges[1::2]

@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from helpers import ROOT, append_settings, front_end, run_python, untrained_model
+from helpers import ROOT, append_settings, front_end, recording, run_python, small_model, untrained_model
 from hypothesis import settings
 
 import raven_katydid
@@ -61,3 +61,17 @@ def seen_labels(monkeypatch):
 
     monkeypatch.setattr(keras.ops, "binary_crossentropy", watched)
     return seen
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    return small_model(tmp_path_factory.mktemp("small") / "model")
+
+
+@pytest.fixture
+def season(tmp_path, monkeypatch):
+    """`ar` in the working folder: two nights at each of two sites."""
+    monkeypatch.chdir(tmp_path)
+    for number, (site, day) in enumerate([("A", 28), ("A", 29), ("B", 28), ("B", 29)]):
+        recording(tmp_path / f"ar/site{site}/{site}_202405{day}_220000.wav", number)
+    return tmp_path / "ar"

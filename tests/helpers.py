@@ -1,16 +1,19 @@
 """Small inputs, and ways to run the command."""
 
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import soundfile
 from click.testing import CliRunner
 
+import raven_katydid
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.cli import main
-from raven_katydid.settings import AudioSettings
+from raven_katydid.project.settings import AudioSettings
 
 ROOT = Path(__file__).parent.parent
 USUAL = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
@@ -86,10 +89,10 @@ def untrained_model(folder, network, front_end, class_count=4, **options):
     import keras
 
     from model_bundle.verifying import probe_segments
+    from raven_katydid.conversion.saving import write_model
     from raven_katydid.model.card import ModelCard, ModelClass
     from raven_katydid.networks.assembly import build_network
     from raven_katydid.networks.spectrogram import Spectrogram
-    from raven_katydid.training.saving import write_model
 
     keras.utils.set_random_seed(0)
     model = build_network(network, front_end, class_count, **options)
@@ -105,8 +108,40 @@ def untrained_model(folder, network, front_end, class_count=4, **options):
     return folder
 
 
+def small_model(folder):
+    """Needs no training, and no time. At 8 kHz its two classes come and go with the tones of `recording`."""
+    shutil.copytree(ROOT / "tests/stored/model-format-2", folder)
+    shutil.copy(ROOT / "tests/stored/results-format-1/scores/model.json", folder)
+    return folder
+
+
+def recording(path, number, duration_s=4):
+    """At 8 kHz. Each number gives other noise, with tones at other times."""
+    begins_s = np.random.default_rng(number).uniform(0.5, duration_s - 1, 2)
+    return write_audio(path, tones(duration_s, [(at, at + 0.3) for at in begins_s], 8000, 2000, seed=number), 8000)
+
+
 def with_chunk(path, name, content):
     """Append a chunk to a WAV file, as recorders do."""
     whole = path.read_bytes() + name + len(content).to_bytes(4, "little") + content + b"\0" * (len(content) % 2)
     path.write_bytes(whole[:4] + (len(whole) - 8).to_bytes(4, "little") + whole[8:])
     return path
+
+
+def files_in(folder):
+    """What people see of a results folder."""
+    files = [path for path in Path(folder).rglob("[!.]*.*") if "journal" not in path.parts and path.is_file()]
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def edit(path, old, new, encoding="utf-8"):
+    text = Path(path).read_text("utf-8-sig")
+    assert old in text
+    Path(path).write_bytes(text.replace(old, new).encode(encoding))
+
+
+def occupancy(results, **options):
+    """As {(class, site): "10-"}, with - for NA."""
+    with tempfile.TemporaryDirectory() as out:
+        table = raven_katydid.activity(results, out=out, **options).occupancy.set_index(["class", "site"])
+    return {key: "".join(row.astype(object).fillna("-").map(str)) for key, row in table.iterrows()}

@@ -57,7 +57,7 @@ def test_every_command_and_python_block_in_the_manual_runs(tmp_path, monkeypatch
 
 
 def test_the_settings_that_the_reference_shows_are_accepted(tmp_path):
-    from raven_katydid.project import load_project
+    from raven_katydid.project.folder import load_project
 
     annotated(tmp_path / "a.wav", [(1, 2, "cricket")])
     raven_katydid.init(tmp_path, focal=tmp_path)

@@ -9,20 +9,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from raven_katydid.annotations.frame import Columns, Table, complete, concatenate, rows_by_value, to_frame
-from raven_katydid.annotations.headers import RUN_SUMMARIES, STRATA_CSV
+from raven_katydid.annotations.frame import Columns, Table, complete, concatenate, rows_by_value, take, to_frame
+from raven_katydid.annotations.headers import RUN_SUMMARIES, SOURCE_HEADER, STRATA_CSV
 from raven_katydid.annotations.pairing import AudioIndex, recording_name
 from raven_katydid.annotations.reading import TABLE_SUFFIXES, read_table
-from raven_katydid.audio.recording import find_recordings
+from raven_katydid.audio.finding import find_recordings
 from raven_katydid.errors import KatydidError, NotATableError, TableError
-from raven_katydid.files import StrPath, absolute, find_files
+from raven_katydid.files import StrPath, absolute, as_names, find_files
 from raven_katydid.progress import track
+from raven_katydid.wording import counted, listing
 
 log = logging.getLogger(__name__)
 
 UNPLACED_FILE = "Sequence File"
 """Holds the file's name while `file` is blank, because the times are not yet known within it."""
 
+_SAME_TIME_S = 0.0006
 _KNOWN_NOTES = {"readme.txt", "config.txt", STRATA_CSV}
 """Nobody takes these for tables. An AudioMoth writes CONFIG.TXT on every card."""
 
@@ -43,6 +45,31 @@ class Archive:
     @property
     def columns(self) -> Columns:
         return concatenate([table.columns for table in self.tables])
+
+    def without_repeats(self) -> "Archive":
+        """A selection that an earlier table of its recording has too is left out, as in a converted copy."""
+        tables_of = Counter(path for recordings in self.recordings_of.values() for path in recordings)
+        shared = [str(path) for path, count in tables_of.items() if count > 1]
+        if not shared or not self.tables:
+            return self
+        columns = self.columns
+        boxes = pd.DataFrame(
+            {name: columns[name] for name in ("file", "channel", "label", "begin_s", "end_s", "table")}
+        )
+        # Raven rounds File Offset to three decimals, so one that was written out again is that far off.
+        boxes = boxes[boxes.file.isin(shared)].sort_values(["file", "channel", "label", "begin_s"], kind="stable")
+        is_alike = (boxes.iloc[:, :3] == boxes.iloc[:, :3].shift()).all(axis=1)
+        is_alike &= (boxes[["begin_s", "end_s"]].diff().abs() < _SAME_TIME_S).all(axis=1)
+        boxes = boxes.assign(box=(~is_alike).cumsum()).sort_index()
+        is_kept = np.ones(len(columns["file"]), bool)
+        is_kept[boxes.index[boxes.table != boxes.groupby("box").table.transform("first")]] = False
+        if not is_kept.all():
+            log.info("%s stand in more than one table, and count once.", counted(int((~is_kept).sum()), "selection"))
+        kept = np.split(is_kept, np.cumsum(list(map(len, self.tables)))[:-1])
+        tables = [
+            replace(table, columns=take(table.columns, rows)) for table, rows in zip(self.tables, kept, strict=True)
+        ]
+        return replace(self, tables=tables)
 
     @property
     def checked_recordings(self) -> set[Path]:
@@ -75,7 +102,12 @@ class Archive:
 
     def leftovers(self) -> list[str]:
         """What was neither used nor an error."""
-        lost = [f"{table} ({', '.join(names[:3])})" for table, names in self.missing_audio.items()]
+        samples = {
+            table.path for table in self.tables if SOURCE_HEADER in table.columns and not self.recordings_of[table.path]
+        }
+        lost = [
+            f"{table} ({', '.join(names[:3])})" for table, names in self.missing_audio.items() if table not in samples
+        ]
         unplaced = [table.path for table in self.tables if table.needs_audio]
         stray = [path for path in self.not_tables if path.name.lower() not in _KNOWN_NOTES]
         groups: list[tuple[str, Sequence[object]]] = [
@@ -92,15 +124,6 @@ class Archive:
         return [listing(title, items) for title, items in groups if items]
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
-
-
-def listing(title: str, items: Sequence[object], *, most: int = 10) -> str:
-    rest = f"\n  and {len(items) - most:,} more" if len(items) > most else ""
-    return f"{title} ({len(items):,}):" + "".join(f"\n  {item}" for item in items[:most]) + rest
-
-
 def read_archive(
     sources: Iterable[Path],
     *,
@@ -115,7 +138,7 @@ def read_archive(
     that was named itself is passed over if it is not a table.
     """
     archive = Archive(audio)
-    is_named = tables_in(sources, leaving_out)
+    is_named = tables_in(sources, leaving_out, archive.failures)
     with track("Reading tables", len(is_named)) as advance:
         for path, was_named in is_named.items():
             try:
@@ -134,12 +157,14 @@ def read_archive(
     return archive
 
 
-def tables_in(sources: Iterable[Path], leaving_out: Path | None = None) -> dict[Path, bool]:
+def tables_in(
+    sources: Iterable[Path], leaving_out: Path | None = None, unlisted: dict[Path, str] | None = None
+) -> dict[Path, bool]:
     """Each file that may be a table, and whether it was named itself rather than found in a folder."""
     is_named: dict[Path, bool] = {}
     for source in sources:
         if source.is_dir():
-            found = find_files(source, TABLE_SUFFIXES)
+            found = find_files(source, TABLE_SUFFIXES, unlisted=unlisted)
             if leaving_out and source in leaving_out.parents:
                 found = [path for path in found if leaving_out not in path.parents]
             is_named = is_named | dict.fromkeys(found, False) | is_named
@@ -192,10 +217,6 @@ def _paired(table: Table, archive: Archive, all_tables: Container[Path]) -> Tabl
     return table
 
 
-def as_names(names: str | Sequence[str] | None) -> tuple[str, ...]:
-    return () if names is None else (names,) if isinstance(names, str) else tuple(names)
-
-
 def read_annotations(
     source: StrPath, *, label_column: str | Sequence[str] | None = None, audio: StrPath | None = None
 ) -> pd.DataFrame:
@@ -209,4 +230,4 @@ def read_annotations(
     if archive.failures:
         raise TableError("\n".join(archive.failures.values()))
     archive.report()
-    return to_frame(archive.columns)
+    return to_frame(archive.without_repeats().columns)

@@ -29,6 +29,8 @@ _COMMA_NUMBERS = re.compile(r"(?:[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?;?)*+|NA")
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:(?:[^"\t]|"")*+"|(?:[^"\n]|"")*+")(?![^\t\n])')
 _OPENING_QUOTE = re.compile(r'(?<![^\t\n])"')
 
+Fields = Callable[[tuple[str, ...]], dict[str, int]]
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -75,8 +77,10 @@ def parse_number(text: str, decimal: str) -> float:
     return float(text.replace(decimal, "."))
 
 
-def split_cells(path: Path, text: str, *, is_header: Callable[[Sequence[str]], bool] = gives_times) -> Cells | None:
-    """None if no line near the top is a header."""
+def split_cells(
+    path: Path, text: str, *, is_header: Callable[[Sequence[str]], bool] = gives_times, fields_of: Fields = find_fields
+) -> Cells | None:
+    """None if no line near the top is a header. `fields_of` finds the times and bands among the headers."""
     start = 0
     for line_number in range(1, _MAX_TITLE_LINES + 1):
         end = text.find("\n", start)
@@ -91,7 +95,7 @@ def split_cells(path: Path, text: str, *, is_header: Callable[[Sequence[str]], b
                     body = text[body_start:]
                     if is_wrapped:
                         body = "\n".join(map(_unwrap, body.split("\n")))
-                    return _parse(path, headers, body, separator, first_line=line_number + 1)
+                    return _parse(path, headers, body, separator, line_number + 1, fields_of)
         if end < 0:
             return None
         start = body_start
@@ -108,15 +112,16 @@ def _unwrap(line: str) -> str:
     return line[1:-1].replace('""', '"') if len(line) > 1 and line[0] == line[-1] == '"' else line
 
 
-def _parse(path: Path, headers: list[str], body: str, separator: str, first_line: int) -> Cells:
+def _parse(path: Path, headers: list[str], body: str, separator: str, first_line: int, fields_of: Fields) -> Cells:
     if len(headers) > MAX_COLUMNS:
         raise TableError(f"{path}: has {len(headers)} columns, and the limit is {MAX_COLUMNS}.")
     first_lines = body[: csv.field_size_limit()].split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
     sample = [cells for line in first_lines if any(cells := _split(line, separator))]
     if _has_row_names(headers, sample):
         headers = ["", *headers]
-    numeric = {at for field, at in find_fields(tuple(headers)).items() if field in NUMERIC_FIELDS}
-    decimal = _decimal_mark(headers, sample, separator)
+    fields = fields_of(tuple(headers))
+    numeric = {at for field, at in fields.items() if field in NUMERIC_FIELDS}
+    decimal = _decimal_mark(fields, sample, separator)
     # Raven never quotes, so between tabs a quotation mark is usually the user's own.
     is_quoted = '"' in body and (separator != "\t" or not _OPENING_QUOTE.search(_QUOTED_CELL.sub("", body)))
 
@@ -161,9 +166,7 @@ def _has_row_names(headers: list[str], sample: list[list[str]]) -> bool:
     return all(cells[0].isdigit() and cells[-1] for cells in sample)
 
 
-def _decimal_mark(headers: list[str], sample: list[list[str]], separator: str) -> str:
-    fields = find_fields(tuple(headers))
-
+def _decimal_mark(fields: dict[str, int], sample: list[list[str]], separator: str) -> str:
     def marks(*names: str) -> set[str]:
         cells = [row[fields[name]] for name in names if name in fields for row in sample if fields[name] < len(row)]
         return {"," if cell.rfind(",") > cell.rfind(".") else "." for cell in cells if "," in cell or "." in cell}

@@ -12,7 +12,7 @@ from raven_katydid.annotations.reading import read_table_text
 from raven_katydid.annotations.spreadsheet import unguard
 from raven_katydid.errors import TableError
 from raven_katydid.files import absolute
-from raven_katydid.settings import BACKGROUND, PRESENT
+from raven_katydid.project.settings import BACKGROUND, PRESENT
 
 _FILE_HEADERS = ("path", "filepath", "file", "filename", "recording", "clip", "itemid")
 _YES, _NO = {"1", "1.0", "yes", "y", "true"}, {"0", "0.0", "no", "n", "false"}

@@ -90,7 +90,9 @@ def concatenate(parts: Sequence[Columns]) -> Columns:
         return parts[0] if parts else complete({"begin_s": []})
     names = dict.fromkeys(name for part in parts for name in part)
     return {
-        name: np.concatenate([part[name] if name in part else np.full(len(part["file"]), None) for part in parts])
+        name: np.concatenate(
+            [part[name] if name in part else np.full(len(next(iter(part.values()))), None) for part in parts]
+        )
         for name in names
     }
 

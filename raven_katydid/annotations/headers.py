@@ -8,7 +8,7 @@ LABEL_HEADER = "Tags"
 """The label column of the tables that we write. Koogu reads it by default."""
 MODEL_HEADER = "raven-katydid Model"
 """Names the model in our detection tables, and so marks them as not made by a person."""
-
+ID_HEADER = "Detection ID"
 WEIGHT_HEADER = "Sampling Weight"
 """Marks a table for review, whichever program's detections it holds."""
 COMBINED_TABLE = "combined.selections.txt"

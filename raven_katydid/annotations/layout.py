@@ -8,11 +8,12 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from raven_katydid.annotations.archive import Archive, listing
+from raven_katydid.annotations.archive import Archive
 from raven_katydid.annotations.frame import Columns, Table, concatenate, rows_by_value, take
 from raven_katydid.annotations.pairing import AudioIndex, path_parts, recording_name, without_audio_suffix
 from raven_katydid.errors import TableError
 from raven_katydid.files import natural_order, relative_name
+from raven_katydid.wording import listing
 
 
 @dataclass(frozen=True)

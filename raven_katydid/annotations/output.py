@@ -15,9 +15,9 @@ import numpy as np
 from raven_katydid.annotations.archive import Archive
 from raven_katydid.annotations.frame import Columns, rows_by_value, take
 from raven_katydid.annotations.layout import Part
-from raven_katydid.annotations.writing import RENDERERS
+from raven_katydid.annotations.writing import RENDERERS, encoded
+from raven_katydid.atomic import holds_other, write_new
 from raven_katydid.errors import AudioError, KatydidError, UsageError
-from raven_katydid.files import encode, write_new
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,13 @@ def file_names(parts: Sequence[Part], to: str) -> list[str]:
 
 class Writer:
     def __init__(
-        self, to: str, archive: Archive, overwrite: bool, failures: list[str], relative_to: Path | None
+        self,
+        to: str,
+        archive: Archive,
+        overwrite: bool,
+        failures: list[str],
+        relative_to: Path | None,
+        searched: Sequence[Path],
     ) -> None:
         self.to, self.archive, self.overwrite, self.failures = to, archive, overwrite, failures
         self.relative_to = relative_to
@@ -53,6 +59,7 @@ class Writer:
         self.sources = {
             os.path.realpath(path) for path in [*archive.recordings_of, *archive.failures, *archive.not_tables]
         }
+        self.searched = [os.path.realpath(folder) for folder in searched]
         self.losses: Counter[str] = Counter()
         self.written: list[Path] = []
         self.selections = 0
@@ -86,9 +93,12 @@ class Writer:
 
     def write(self, path: Path, text: str) -> bool:
         try:
-            if path.exists() and os.path.realpath(path) in self.sources:
-                raise KatydidError(f"{path}: is one of the sources, which are never changed. Choose another --out.")
-            write_new(path, encode(text), overwrite=self.overwrite)
+            content, real = encoded(text, self.to), os.path.realpath(path)
+            # An --out inside a source is not read, but the user may have corrected what is there.
+            is_inside = any(map(Path(real).is_relative_to, self.searched))
+            if path.exists() and (real in self.sources or (is_inside and holds_other(path, content))):
+                raise KatydidError(f"{path}: is among the sources, which are never changed. Choose another --out.")
+            write_new(path, content, overwrite=self.overwrite)
         except KatydidError as error:
             log.error("%s", error)
             self.failures.append(str(error))

@@ -5,27 +5,24 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from raven_katydid.annotations.cells import split_cells
+from raven_katydid.annotations.formats.audacity import is_audacity, read_audacity
+from raven_katydid.annotations.formats.sonic_visualiser import read_sonic_visualiser
+from raven_katydid.annotations.formats.tabular import selections_from
 from raven_katydid.annotations.frame import Table
-from raven_katydid.annotations.other_formats import is_audacity, read_audacity, read_sonic_visualiser
-from raven_katydid.annotations.tabular import selections_from
 from raven_katydid.errors import KatydidError, NotATableError, TableError
 from raven_katydid.files import read_text
 
 TABLE_SUFFIXES = frozenset({".txt", ".csv", ".tsv", ".svl"})
-MAX_TABLE_BYTES = 512 << 20
+MAX_TABLE_MB = 512
 
 
 def read_table_text(path: Path) -> str:
     try:
-        if (size := path.stat().st_size) > MAX_TABLE_BYTES:
-            raise TableError(f"{path}: is {size >> 20} MB, and the limit for a table is 512 MB. Split it.")
-        text = read_text(path)
+        text = read_text(path, most_mb=MAX_TABLE_MB)
     except OSError as error:
         raise TableError(f"{path}: cannot be read ({error.strerror}).") from error
-    except TableError:
-        raise
     except KatydidError as error:
-        raise _unrecognised(path, "")(str(error)) from error
+        raise TableError(f"{error} Split it.") from error
 
     if "\0" in text:
         raise _unrecognised(path, text)(f"{path}: holds binary data. Is it damaged, or a workbook? Save it as text.")

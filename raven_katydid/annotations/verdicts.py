@@ -15,7 +15,7 @@ from raven_katydid.annotations.headers import LABEL_HEADER, WEIGHT_HEADER, heade
 from raven_katydid.annotations.label_column import NO_LABELS
 from raven_katydid.annotations.pairing import AudioIndex, path_parts
 from raven_katydid.errors import TableError
-from raven_katydid.settings import BACKGROUND
+from raven_katydid.project.settings import BACKGROUND
 
 VERDICT, WEIGHT, FIRST_OPINION = "Verdict", WEIGHT_HEADER, "Verdict 1"
 CONFIRMED, UNSURE, FALSE = "confirmed", "unsure", "false"

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from raven_katydid.annotations.frame import CORE, Columns, extras, free_name, from_frame
 from raven_katydid.annotations.headers import LABEL_HEADER, standard_case
 from raven_katydid.annotations.pairing import path_parts
-from raven_katydid.annotations.spreadsheet import guard
+from raven_katydid.annotations.spreadsheet import csv_bytes, guard
+from raven_katydid.atomic import write_bytes
 from raven_katydid.audio.recording import AUDIO_SUFFIXES
 from raven_katydid.errors import UsageError, require_choice
-from raven_katydid.files import StrPath, write_text
+from raven_katydid.files import StrPath, encode
 
 log = logging.getLogger(__name__)
 
@@ -51,9 +52,13 @@ def write_annotations(
             "Write one file for each, or use convert(..., combine=True)."
         )
     rendered = RENDERERS[to](columns)
-    write_text(Path(path), rendered.text)
+    write_bytes(Path(path), encoded(rendered.text, to))
     for loss in sorted(rendered.losses):
         log.warning("%s cannot hold %s.", path, loss)
+
+
+def encoded(text: str, to: str) -> bytes:
+    return csv_bytes(text) if to == "csv" else encode(text)
 
 
 def has_one_clock(columns: Columns) -> bool:

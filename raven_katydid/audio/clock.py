@@ -1,6 +1,8 @@
 """When a recording began."""
 
+import logging
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
@@ -8,12 +10,55 @@ from pathlib import PurePath
 from zoneinfo import ZoneInfo
 
 from raven_katydid.errors import UsageError
+from raven_katydid.wording import listing
+
+log = logging.getLogger(__name__)
 
 # Swift, Song Meter and AudioMoth all write the date and then the time; a Swift may add its offset from UTC.
 _USUAL_NAME = re.compile(r"(?<!\d)((?:19|20)\d{6})[_$T-](\d{6})(?!\d)(?:[(_]?(Z|[-+][01]\d[0134][05])(?![0-9A-Za-z]))?")
 _OLD_AUDIOMOTH_NAME = re.compile(r"[56][0-9A-F]{7}")
 _CODES = {"Y": r"\d{4}", "j": r"\d{3}", "f": r"\d{1,6}", "b": "[A-Za-z]{3}", "z": r"(?:Z|[-+]\d\d:?\d\d)", "%": "%"}
 _CODES |= dict.fromkeys("ymdHMS", r"\d\d")
+
+DOUBTFUL_START = "The start is a clock time that daylight saving skips or repeats, so it may be an hour off"
+
+_UNITS_S = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+_AMOUNT = r"\d+(?:\.\d+)?"
+_LARGEST_OFFSET = timedelta(days=36_525)
+
+
+def clock_offset_of(given: str | float | timedelta) -> timedelta:
+    """Seconds, or text such as +1h30m, -2d or -01:30."""
+    with suppress(ValueError, OverflowError):
+        offset = given if isinstance(given, timedelta) else timedelta(seconds=_seconds(str(given).replace(" ", "")))
+        if abs(offset) <= _LARGEST_OFFSET:
+            return offset
+    raise UsageError(f'"{given}" is not a clock offset. Give the time to add, such as +1h30m, -2d or -00:05:30.')
+
+
+def _seconds(text: str) -> float:
+    sign = -1 if text.startswith("-") else 1
+    if found := re.fullmatch(r"[-+]?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?", text):
+        return sign * (3600 * int(found[1]) + 60 * int(found[2]) + float(found[3] or 0))
+    if re.fullmatch(rf"[-+]?(?:{_AMOUNT}(?:d|h|min|m|s))+", text):
+        return sign * sum(float(amount) * _UNITS_S[unit] for amount, unit in re.findall(rf"({_AMOUNT})([dhms])", text))
+    return float(text)
+
+
+def is_doubtful(time: datetime) -> bool:
+    """Whether daylight saving skips or repeats this reading of the clock."""
+    return time.replace(fold=0).utcoffset() != time.replace(fold=1).utcoffset()
+
+
+def warn_of_doubtful_starts(files: Sequence[str]) -> None:
+    if files:
+        advice = "Most recorders never change their clocks. If yours did not, give their zone as an offset, like UTC-5."
+        log.warning(f"{listing(DOUBTFUL_START, files)}\n{advice}")
+
+
+def with_fixed_offset(time: datetime) -> datetime:
+    """So that adding seconds stays right when the clocks change."""
+    return time if (offset := time.utcoffset()) is None else time.replace(tzinfo=timezone(offset))
 
 
 def time_zone(name: str) -> tzinfo:
@@ -31,6 +76,12 @@ class Clock:
     """That the recorder's clock was set to. Used only for times that do not state their own."""
     pattern: str | None = None
     """strptime codes that match part of the recording's path, with / between folders. It beats any metadata."""
+    offset: timedelta = timedelta()
+    """What must be added to the recorder's clock to make it right."""
+
+    @classmethod
+    def of(cls, zone: str | None, pattern: str | None, offset: timedelta = timedelta()) -> "Clock":
+        return cls(time_zone(zone) if zone else None, pattern or None, offset)
 
     def __post_init__(self) -> None:
         codes = set(re.findall("%(.?)", self.pattern or ""))
@@ -43,7 +94,9 @@ class Clock:
 
     def start(self, path: PurePath, from_metadata: datetime | None) -> datetime | None:
         start = self._from_pattern(path) or from_metadata or _from_name(path.stem)
-        return start.replace(tzinfo=self.zone) if start and start.tzinfo is None else start
+        with suppress(OverflowError):
+            return start and (start + self.offset).replace(tzinfo=start.tzinfo or self.zone)
+        return None
 
     def _from_pattern(self, path: PurePath) -> datetime | None:
         if self.pattern is None:

@@ -16,7 +16,7 @@ from pydantic import PositiveInt
 
 from raven_katydid.audio.filters import SAMPLES_PER_FFT_CALL, convolve_valid, highpass_taps
 from raven_katydid.audio.recording import Samples
-from raven_katydid.settings import AudioSettings, Frozen
+from raven_katydid.project.settings import AudioSettings, Frozen
 
 DB_PER_NEPER = 10 / math.log(10)
 QUIETEST_PEAK = 1e-12
@@ -24,6 +24,9 @@ QUIETEST_PEAK = 1e-12
 
 STREAM_STRIDE = 16
 """The product of `stream`'s time strides. An advance is a multiple of this many hops."""
+
+USABLE_SHARE = 0.9
+"""Of the band below a recording's Nyquist frequency. Recorders and resamplers filter the rest."""
 
 _FRAME_S = 2048 / 44_100
 
@@ -45,6 +48,19 @@ class Framing(Frozen):
     def firsts(self, count: int) -> NDArray[np.int64]:
         """The first sample of each of `count` scored stretches in a row."""
         return self.advance * np.arange(count)
+
+    @property
+    def top_hz(self) -> float:
+        """The highest frequency that can affect a score."""
+        return self.sample_rate / 2
+
+    def is_whole_at(self, sample_rate: int) -> bool:
+        """Whether audio recorded at this rate has all of the band that is listened to."""
+        return sample_rate >= self.sample_rate or self.top_hz <= sample_rate / 2
+
+    def holds(self, high_hz: float, sample_rate: int) -> bool:
+        """Whether audio recorded at this rate has all that is listened to of a call that reaches `high_hz`."""
+        return high_hz <= USABLE_SHARE * sample_rate / 2 or self.is_whole_at(sample_rate)
 
     @property
     def segment_s(self) -> float:
@@ -122,6 +138,10 @@ class FrontEnd(Framing):
     @property
     def high_hz(self) -> float:
         return (self.first_bin + self.bins - 1) * self.bin_hz
+
+    @property
+    def top_hz(self) -> float:
+        return self.high_hz
 
     @property
     def frames(self) -> int:

@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 
 from raven_katydid.audio.metadata import parse_metadata
 from raven_katydid.audio.riff import MendedWav, read_riff
-from raven_katydid.errors import AudioError, UsageError
-from raven_katydid.files import find_files, require_existing
+from raven_katydid.errors import AudioError
 
 Samples = NDArray[np.float32]
 
@@ -47,18 +46,6 @@ class AudioInfo:
     @property
     def duration_s(self) -> float:
         return self.frames / self.sample_rate
-
-
-def find_recordings(folder: Path, *, recursive: bool = True) -> list[Path]:
-    return find_files(folder, AUDIO_SUFFIXES, recursive=recursive)
-
-
-def recordings_in(inputs: list[Path]) -> list[Path]:
-    require_existing(inputs)
-    found = [path for one in inputs for path in (find_recordings(one) if one.is_dir() else [one])]
-    if not found:
-        raise UsageError(f"{', '.join(map(str, inputs)) or 'The input'}: holds no audio files.")
-    return list(dict.fromkeys(found))
 
 
 def audio_info(path: Path, time_expansion: int | None = None) -> AudioInfo:
@@ -93,7 +80,9 @@ class Recording:
 
         self.frames_read = self._clipped_samples = self._invalid_samples = 0
         self._lowest, self._highest = np.inf, -np.inf
-        self._checksum = 0 if fingerprinted else None
+        self.checksum = 0
+        """The sum of the bits of all samples read. It shows an edit and, unlike the fingerprint, costs nothing."""
+        self._crc = 0 if fingerprinted else None
         sizes = [(int(said), int(found)) for said, found in _SHORT_DATA.findall(self._file.extra_info)]
         shares = [said / max(found, 1) for said, found in sizes if said not in _UNKNOWN_SIZES and said > found + 8]
         self._declared_share, self._truncated = max(shares, default=1), bool(shares)
@@ -117,7 +106,7 @@ class Recording:
     @property
     def fingerprint(self) -> str:
         """The same for the same samples, whatever the file's name or format."""
-        return "" if self._checksum is None else f"{self.frames_read}-{self._checksum:08x}"
+        return "" if self._crc is None else f"{self.frames_read}-{self._crc:08x}"
 
     @property
     def swing(self) -> float:
@@ -179,8 +168,9 @@ class Recording:
             self._lowest, self._highest = min(self._lowest, lowest), max(self._highest, highest)
             if _FULL_SCALE <= max(highest, -lowest) <= 1:  # floats that pass 1 were not clipped
                 self._clipped_samples += int(np.count_nonzero(np.abs(block) >= _FULL_SCALE))
-            if self._checksum is not None:
-                self._checksum = zlib.crc32(block.data, self._checksum)
+            self.checksum = (self.checksum + int(block.view(np.uint32).sum(dtype=np.uint32))) % 2**32
+            if self._crc is not None:
+                self._crc = zlib.crc32(block.data, self._crc)
             yield block
 
     def _read(self, frames: int) -> Samples:

@@ -38,6 +38,7 @@ def _numbers(pattern: str, example: str) -> Callable[..., tuple[int, ...] | None
 @audio_argument
 @click.option("--out", required=True, metavar="DIR", type=PATH, help="Gets one table for each recording.")
 @click.option("--threshold", type=click.FloatRange(0, 1), help="Replaces every class's own threshold.")
+@click.option("--only", multiple=True, metavar="CLASS", help="Report only the classes named. [default: all]")
 @grouping_option
 @click.option("--scores", is_flag=True, help="Keep every segment's scores, so that a new threshold needs no new run.")
 @combine_option
@@ -45,6 +46,7 @@ def _numbers(pattern: str, example: str) -> Callable[..., tuple[int, ...] | None
 @click.option("--time-expansion", metavar="N", type=int, help="[default: from the metadata]")
 @click.option("--timezone", metavar="ZONE", help="Of the recorders' clocks, where the files do not say.")
 @time_pattern_option
+@click.option("--clock-offset", metavar="TIME", help="Add this to a wrong clock: +1h30m, -2d, -00:05:30, or seconds.")
 @click.option("--workers", type=click.IntRange(1, 1024), help="[default: one for each core]")
 @click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster.")
 @click.option("--shard", metavar="I/N", callback=_numbers(r"\d+/\d+", "2/10"), help="Do one share; end with `merge`.")
@@ -59,7 +61,7 @@ def detect(model: Path, audio: tuple[Path, ...], **options: Any) -> None:
     click.echo(f"Analysed: {result.analysed:,} recording(s), {heard} of audio, in {took}")
     if result.regrouped:
         click.echo(f"Grouped again from stored scores: {result.regrouped:,}")
-    if done_before := len(result.tables) - result.analysed - result.regrouped:
+    if (done_before := len(result.tables) - result.analysed - result.regrouped) > 0:
         click.echo(f"Already done: {done_before:,}")
     click.echo(f"Detections: {sum(result.detections.values()):,}, in {shown(result.out)}")
     exit_if_any(result.failures)

@@ -192,9 +192,7 @@ def review(sources: tuple[Path, ...], **options: Any) -> None:
 
 @click.command()
 @click.argument("detections", type=PATH)
-@click.option(
-    "--out", required=True, metavar="DIR", type=PATH, help="Gets activity.html, activity.csv and occupancy.csv."
-)
+@click.option("--out", required=True, metavar="DIR", type=PATH, help="Gets activity.html and its three CSVs.")
 @click.option("--timezone", metavar="ZONE", help="The sites' own, such as America/Panama or UTC-5.")
 @click.option("--location", nargs=2, type=float, metavar="LAT LON", help="Adds sunset, sunrise and the moon.")
 @click.option("--min-score", type=click.FloatRange(0, 1), default=0, help="Leave out detections below this.")
@@ -208,5 +206,5 @@ def activity(detections: Path, **options: Any) -> None:
     DETECTIONS is the --out folder of `detect`.
     """
     result = raven_katydid.activity(detections, **options)
-    print_table(result.totals)
-    click.echo(f"The report is {shown(result.report)}, with activity.csv and occupancy.csv beside it.")
+    print_table(result.sites if result.hourly.empty else result.totals)
+    click.echo(f"The report is {shown(result.report)}, with activity.csv, occupancy.csv and sites.csv beside it.")

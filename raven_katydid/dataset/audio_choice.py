@@ -14,11 +14,11 @@ from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.audio.recording import AudioInfo, Recording
 from raven_katydid.audio.resampling import SOXR_FLAT_SHARE, read_at_rate
 from raven_katydid.audio.windows import overlapping_windows
-from raven_katydid.dataset.calls import coarse_power, find_activity
+from raven_katydid.dataset.calls import coarse_power, find_singing
 from raven_katydid.dataset.preparation import has_real_band
 from raven_katydid.dataset.sources import IGNORED, LabelledRecording
 from raven_katydid.errors import AudioError
-from raven_katydid.settings import BACKGROUND, AudioSettings
+from raven_katydid.project.settings import BACKGROUND, AudioSettings
 from raven_katydid.spans import Spans
 
 LONG_SEGMENT_S = 1.6
@@ -90,7 +90,7 @@ def _first_calls(labelled: LabelledRecording, front_end: FrontEnd) -> Spans:
         _, samples = next(
             overlapping_windows(read_at_rate(recording, front_end.sample_rate, flat_to_hz=0), length, length)
         )
-    return find_activity(coarse_power(samples[np.abs(samples).sum(axis=1).argmax()], front_end), front_end).calls
+    return find_singing(coarse_power(samples[np.abs(samples).sum(axis=1).argmax()], front_end), front_end).calls
 
 
 def choose_clip_s(recordings: Sequence[LabelledRecording], infos: Mapping[Path, AudioInfo], longest_s: float) -> float:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from raven_katydid.annotations.archive import listing
 from raven_katydid.annotations.frame import complete, concatenate, rows_by_value
+from raven_katydid.atomic import remove_leftovers
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.cores import map_on_all_cores
 from raven_katydid.dataset.noise import generated_background
@@ -18,9 +18,10 @@ from raven_katydid.dataset.segments import Cutter, Segments, even_advances
 from raven_katydid.dataset.sources import LabelledRecording, Survey, report_survey, survey
 from raven_katydid.dataset.splits import Split, split_recordings
 from raven_katydid.errors import AudioError, KatydidError
-from raven_katydid.project import PROJECT_FILE, Project, did_you_mean
-from raven_katydid.settings import Settings
+from raven_katydid.project.folder import PROJECT_FILE, Project
+from raven_katydid.project.settings import Settings
 from raven_katydid.spans import Spans
+from raven_katydid.wording import did_you_mean, listing
 
 log = logging.getLogger(__name__)
 
@@ -184,6 +185,8 @@ def prepare_audio(
         except AudioError as error:
             return str(error)
 
+    for folder in dict.fromkeys([project.folder, project.products, project.prepared, project.prepared_audio]):
+        remove_leftovers(folder)
     outcomes = map_on_all_cores(attempt, labelled, "Preparing audio")
     failures = [outcome for outcome in outcomes if isinstance(outcome, str)]
     return [outcome for outcome in outcomes if not isinstance(outcome, str)], failures

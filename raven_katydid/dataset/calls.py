@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from raven_katydid.audio.front_end import FrontEnd, power
 from raven_katydid.audio.recording import Samples
-from raven_katydid.spans import Spans, runs
+from raven_katydid.spans import Spans, streaks
 
 FRAMES_PER_STEP = 8
 """Spectrogram frames averaged into one step: 20 ms, which steadies noise and still shows a click."""
@@ -19,7 +19,7 @@ _GAP_WITHIN_CALL_S = 0.25
 
 
 @dataclass(frozen=True)
-class Activity:
+class Singing:
     calls: Spans
     pauses: Spans
     """Time that is surely quiet. What is neither call nor pause is left out of training."""
@@ -40,7 +40,7 @@ def dominant_band(coarse: Samples, front_end: FrontEnd) -> tuple[float, float]:
     return _hertz(band, front_end)
 
 
-def find_activity(coarse: Samples, front_end: FrontEnd) -> Activity:
+def find_singing(coarse: Samples, front_end: FrontEnd) -> Singing:
     """Calls are what is loud in the band that stands out most. A level that never changes is one long song."""
     band, _ = _prominent_peak(coarse.max(axis=0))
     level_db = _db(coarse[:, band].mean(axis=1))
@@ -60,9 +60,9 @@ def find_activity(coarse: Samples, front_end: FrontEnd) -> Activity:
     is_pause &= _db(coarse[:, band.start :].max(axis=1)) < max(loud_db, _db(coarse[:, band].max()) - 6)
 
     step_s = FRAMES_PER_STEP * front_end.hop / front_end.sample_rate
-    calls, pauses = (Spans.of(np.column_stack(runs(mask)) * step_s) for mask in (is_call, is_pause))
+    calls, pauses = (Spans.of(np.column_stack(streaks(mask)) * step_s) for mask in (is_call, is_pause))
     long_pauses = pauses[pauses.duration_s >= front_end.segment_s]
-    return Activity(calls.merged(_GAP_WITHIN_CALL_S), long_pauses, _hertz(band, front_end), float(loud_db))
+    return Singing(calls.merged(_GAP_WITHIN_CALL_S), long_pauses, _hertz(band, front_end), float(loud_db))
 
 
 def _db(power_density: Samples) -> NDArray[np.floating]:
@@ -87,6 +87,6 @@ def _prominent_peak(spectrum: Samples) -> tuple[slice, float]:
     if not len(peaks):
         return slice(0, len(spectrum)), 0.0
     peak, prominence_db = peaks[found["prominences"].argmax()], float(found["prominences"].max())
-    firsts, stops = runs(smooth_db >= smooth_db[peak] - min(_BAND_RANGE_DB, 0.75 * prominence_db))
-    run = np.searchsorted(firsts, peak, side="right") - 1
-    return slice(int(firsts[run]), int(stops[run])), prominence_db
+    firsts, stops = streaks(smooth_db >= smooth_db[peak] - min(_BAND_RANGE_DB, 0.75 * prominence_db))
+    streak = np.searchsorted(firsts, peak, side="right") - 1
+    return slice(int(firsts[streak]), int(stops[streak])), prominence_db

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from raven_katydid.annotations.archive import Archive, counted
+from raven_katydid.annotations.archive import Archive
 from raven_katydid.annotations.frame import Columns, rows_by_value, take
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.audio.recording import AudioInfo
@@ -18,6 +18,7 @@ from raven_katydid.dataset.preparation import PreparedRecording
 from raven_katydid.dataset.sources import Survey
 from raven_katydid.dataset.spellings import similar_names
 from raven_katydid.errors import AudioError
+from raven_katydid.wording import counted
 
 UNREADABLE_TABLE, UNREADABLE_AUDIO, TRUNCATED_AUDIO = "Unreadable table", "Unreadable audio", "Truncated audio"
 FAILED_INPUT = (UNREADABLE_TABLE, UNREADABLE_AUDIO, TRUNCATED_AUDIO)

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import scipy.fft
 
+from raven_katydid.audio.finding import find_recordings
 from raven_katydid.audio.front_end import FrontEnd
-from raven_katydid.audio.recording import Recording, Samples, find_recordings
+from raven_katydid.audio.recording import Recording, Samples
 from raven_katydid.audio.resampling import read_at_rate
 from raven_katydid.errors import KatydidError
 

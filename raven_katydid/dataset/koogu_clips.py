@@ -10,11 +10,12 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from raven_katydid.atomic import atomic_file, write_text
 from raven_katydid.audio.front_end import normalise
 from raven_katydid.audio.recording import Samples
 from raven_katydid.dataset.segments import Segments
 from raven_katydid.errors import KatydidError
-from raven_katydid.files import atomic_file, find_files, read_text, write_text
+from raven_katydid.files import find_files, read_bytes
 
 CLASSES_FILE = "classes_list.json"
 _FULL_SCALE = 32767
@@ -26,7 +27,7 @@ def write_class_list(names: Sequence[str], folder: Path) -> None:
 
 def read_class_list(folder: Path) -> list[str]:
     try:
-        return list(json.loads(read_text(folder / CLASSES_FILE)))
+        return list(json.loads(read_bytes(folder / CLASSES_FILE, most_mb=16)))
     except (OSError, ValueError) as error:
         raise KatydidError(f"{folder / CLASSES_FILE}: is missing or damaged.") from error
 

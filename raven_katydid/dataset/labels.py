@@ -5,6 +5,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from raven_katydid.spans import Spans, expand_ranges, overlap_s
 
+UNKNOWN = -1.0
+"""The label of a class that could not have been heard in a segment."""
+
 _INSTANT_S = 1e-4
 """The duration given to a point selection."""
 _ROUNDING_S = 1e-9

@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from raven_katydid.annotations.frame import Columns, complete, concatenate, take
+from raven_katydid.atomic import write_text
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.audio.recording import Recording, Samples
 from raven_katydid.audio.resampling import read_at_rate
-from raven_katydid.dataset.calls import FRAMES_PER_STEP, coarse_power, dominant_band, find_activity
+from raven_katydid.dataset.calls import FRAMES_PER_STEP, coarse_power, dominant_band, find_singing
 from raven_katydid.dataset.sources import IGNORED, LabelledRecording
 from raven_katydid.dataset.store import EVERYTHING, StoredAudio, prefilter_hz, prefiltered, store, stretches_near
 from raven_katydid.errors import AudioError
-from raven_katydid.files import digest, encode, file_stamp, write_text
-from raven_katydid.settings import BACKGROUND, SourceKind
+from raven_katydid.files import digest, encode, file_stamp
+from raven_katydid.project.settings import BACKGROUND, SourceKind
 from raven_katydid.spans import Spans
 
 _METHOD_VERSION = 1
@@ -137,16 +138,16 @@ def _coarse_blocks(audio: StoredAudio, channel: int, front_end: FrontEnd) -> Ite
 
 
 def _find_calls(audio: StoredAudio, front_end: FrontEnd) -> dict[str, Any]:
-    activities = [
-        find_activity(np.concatenate(list(_coarse_blocks(audio, channel, front_end))), front_end)
+    by_channel = [
+        find_singing(np.concatenate(list(_coarse_blocks(audio, channel, front_end))), front_end)
         for channel in range(audio.channels)
     ]
-    loudest_db = max(activity.level_db for activity in activities)
+    loudest_db = max(singing.level_db for singing in by_channel)
     found: dict[str, Any] = {"calls": [], "pauses": []}
-    for channel, activity in enumerate(activities, 1):
-        if activity.level_db > loudest_db - _DEAD_CHANNEL_DB:
-            common = {"channel": channel, "low_hz": activity.band_hz[0], "high_hz": activity.band_hz[1]}
-            for key, spans in (("calls", activity.calls), ("pauses", activity.pauses)):
+    for channel, singing in enumerate(by_channel, 1):
+        if singing.level_db > loudest_db - _DEAD_CHANNEL_DB:
+            common = {"channel": channel, "low_hz": singing.band_hz[0], "high_hz": singing.band_hz[1]}
+            for key, spans in (("calls", singing.calls), ("pauses", singing.pauses)):
                 end_s = np.minimum(spans.end_s, audio.length / front_end.sample_rate)
                 found[key].append(common | {"begin_s": spans.begin_s.tolist(), "end_s": end_s.tolist()})
     return found

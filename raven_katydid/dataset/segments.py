@@ -14,7 +14,7 @@ from raven_katydid.audio.recording import Samples
 from raven_katydid.dataset.labels import soft_labels, with_duration
 from raven_katydid.dataset.preparation import PreparedRecording
 from raven_katydid.dataset.sources import IGNORED
-from raven_katydid.settings import BACKGROUND, SegmentSettings
+from raven_katydid.project.settings import BACKGROUND, SegmentSettings
 from raven_katydid.spans import Spans, covered_s, expand_ranges
 
 

@@ -13,18 +13,20 @@ from pathlib import Path
 
 import numpy as np
 
-from raven_katydid.annotations.archive import Archive, listing, read_archive
+from raven_katydid.annotations.archive import Archive, read_archive
 from raven_katydid.annotations.clip_labels import ClipLabel, read_clip_labels
 from raven_katydid.annotations.frame import Columns, concatenate, rows_by_value, slowed, take
 from raven_katydid.annotations.headers import SOURCE_HEADER
 from raven_katydid.annotations.label_column import NO_LABELS
 from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.annotations.verdicts import read_verdicts
-from raven_katydid.audio.recording import audio_info, find_recordings
+from raven_katydid.audio.finding import find_recordings, original_recordings
+from raven_katydid.audio.recording import AudioInfo, audio_info
 from raven_katydid.dataset.spellings import similar_names
 from raven_katydid.errors import AudioError, KatydidError, UsageError
 from raven_katydid.files import require_existing
-from raven_katydid.settings import BACKGROUND, PRESENT, ClassSettings, Source, SourceKind
+from raven_katydid.project.settings import BACKGROUND, PRESENT, ClassSettings, Source, SourceKind
+from raven_katydid.wording import listing
 
 log = logging.getLogger(__name__)
 
@@ -103,7 +105,7 @@ def sources_from(
     """Folder labels go to the folders that have no tables or, if all have some, to all."""
     require_existing([*labels, *(path for _, path in folders)])
     for _, path in folders:
-        if path.is_dir() and not find_recordings(path):
+        if path.is_dir() and not find_recordings(path, unlisted={}):
             raise UsageError(f"{path}: holds no audio files.")
     labelled = [path for kind, path in folders if kind != "noise" and folder_labels]
     has_tables = cache(lambda folder: bool(read_archive([folder], label_columns=[NO_LABELS]).tables))
@@ -132,10 +134,13 @@ def survey(sources: Sequence[Source], classes: ClassSettings) -> Survey:
             if not path.exists():
                 raise KatydidError(f"{path}: does not exist. Was it moved, or is its drive not connected?")
         is_folder = source.path.is_dir()
-        paths = [path for path in (find_recordings(source.path) if is_folder else [source.path]) if path not in taken]
+        unlisted: dict[Path, str] = {}
+        paths = original_recordings(source.path, unlisted) if is_folder else [source.path]
+        paths = [path for path in paths if path not in taken]
         taken.update(paths)
         if is_folder:
             _add_source(found, source, paths, classes)
+            found.archives[-1].failures |= unlisted
         else:
             named[source.model_copy(update={"path": source.path.parent})] += paths
     for source, paths in named.items():
@@ -168,6 +173,17 @@ def report_survey(found: Survey) -> None:
         log.warning(listing("Tables with unlabelled selections, whose time is left out", blank))
 
 
+def audio_infos(recordings: Sequence[LabelledRecording]) -> tuple[dict[Path, AudioInfo], list[str]]:
+    """Of those that can be read, and a message for each that cannot."""
+    infos, failures = {}, []
+    for recording in recordings:
+        try:
+            infos[recording.path] = audio_info(recording.path, recording.time_expansion)
+        except AudioError as error:
+            failures.append(str(error))
+    return infos, failures
+
+
 def _add_source(found: Survey, source: Source, paths: list[Path], classes: ClassSettings) -> None:
     root = source.path
     listed = _listed_labels(found, source, paths, classes)
@@ -185,7 +201,7 @@ def _add_source(found: Survey, source: Source, paths: list[Path], classes: Class
     archive.unlabelled_by_design = background | set(folder_labels)
     found.archives.append(archive)
 
-    columns = archive.columns
+    columns = archive.without_repeats().columns
     checked = archive.checked_recordings
     reviewed = read_verdicts(source.verdicts, archive.audio).as_annotations() if source.verdicts else concatenate([])
     rows_of, reviewed_rows_of = rows_by_value(columns["file"]), rows_by_value(reviewed["file"])

@@ -8,7 +8,7 @@ import numpy as np
 
 from raven_katydid.annotations.frame import rows_by_value
 from raven_katydid.dataset.preparation import PreparedRecording
-from raven_katydid.settings import BACKGROUND
+from raven_katydid.project.settings import BACKGROUND
 from raven_katydid.spans import Spans
 
 _SHARE_BY_TIME = 0.2

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from raven_katydid.atomic import atomic_file
 from raven_katydid.audio.filters import filter_blocks, highpass_taps
 from raven_katydid.audio.front_end import Framing, FrontEnd
 from raven_katydid.audio.recording import Samples
-from raven_katydid.files import atomic_file
 from raven_katydid.spans import Spans
 
 # Half floats need no pass to find the peak, and round 70 dB below the signal at any level.

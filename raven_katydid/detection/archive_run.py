@@ -1,166 +1,209 @@
 """One model over many recordings, doing only what is missing or has changed."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
-from typing import Any
 
-from raven_katydid.annotations.archive import listing
-from raven_katydid.annotations.frame import Columns, complete, slowed
-from raven_katydid.annotations.headers import MODEL_HEADER
-from raven_katydid.annotations.writing import render_raven
-from raven_katydid.detection.grouping import group, is_audible
-from raven_katydid.detection.journal import Journal
-from raven_katydid.detection.raw_scores import SCORES_FOLDER, is_made_from, read_scores, write_scores
+from raven_katydid.detection.readout import Readout, detections_in
 from raven_katydid.detection.scanning import Listening, Scores
-from raven_katydid.errors import AudioError, UsageError
-from raven_katydid.files import digest, encode, file_stamp, relative_name, write_bytes
-from raven_katydid.model.card import ModelClass
+from raven_katydid.detection.score_store import ScoreStore
+from raven_katydid.errors import AudioError, InUseError, UsageError
+from raven_katydid.files import digest, encode
+from raven_katydid.results.census import File
+from raven_katydid.results.entries import ANALYSED, FAILED, NOT_ANALYSED, PARTLY_ANALYSED, Entry, Stored
+from raven_katydid.results.folder import ResultsFolder
+from raven_katydid.results.intake import Arrival, Intake
+from raven_katydid.results.journal import Journal
+from raven_katydid.results.plan import Plan
+from raven_katydid.results.tables import as_stored
+from raven_katydid.wording import listing
 
 log = logging.getLogger(__name__)
 
-TABLE_SUFFIX = ".selections.txt"
-ANALYSED, PARTLY_ANALYSED, FAILED = "analysed", "partly analysed", "failed"
-_RECORDED_COLUMNS = ("channel", "begin_s", "end_s", "low_hz", "high_hz", "label", "score")
+
+def listening_for(entry: Entry) -> Listening:
+    return Listening(tuple(entry.given_channels) or None, entry.given_expansion)
 
 
-@dataclass(frozen=True)
-class RunSettings:
-    """All that decides a recording's detections, apart from its audio."""
-
-    model: str
-    classes: tuple[ModelClass, ...]
-    advance_s: float
-    grouping: str
-    listening: Listening
-
-    @cached_property
-    def identity(self) -> str:
-        classes = [one.model_dump(exclude={"calibration"}) for one in self.classes]
-        return digest(encode(repr([self.model, classes, self.advance_s, self.grouping, self.listening])))
+def settings_namer(model: str, readout: Readout) -> Callable[[Listening], str]:
+    """A digest of all that decides a recording's detections, apart from its audio. Stored results hold these."""
+    classes = [one.model_dump(exclude={"calibration"}) for one in readout.classes]
+    return cache(lambda how: digest(encode(repr([model, classes, readout.advance_s, readout.grouping, how]))))
 
 
-def scores_origin(recording: Path, model: str, listening: Listening) -> str:
-    return f"{recording.name} {file_stamp(recording)} {model} {listening}"
+def plan_for(intake: Intake, model: str, readout: Readout, journal: Journal) -> Plan:
+    """Refuses to leave results of other settings beside the new ones. Channels and time expansion may differ."""
+    entries = [*intake.others, *(arrival.entry for arrival in intake.arrivals)]
+    settings = sorted(map(settings_namer(model, readout), {Listening(), *map(listening_for, entries)}))
+    unread = (one.sighting.earlier for one in intake.arrivals if not one.sighting.file.content)
+    stale = (entry for entry in (*intake.others, *unread) if entry and entry.settings not in settings)
+    if mixed := [entry.path for entry in stale if entry.table_digest and (journal.out / entry.table).exists()]:
+        raise UsageError(
+            listing(f"{journal.out}: holds results of another model or other settings", mixed, most=3)
+            + "\nChoose another --out, or connect and include those recordings so that they are done again."
+        )
+    paths = [arrival.entry.path for arrival in intake.arrivals]
+    return Plan(model, [one.name for one in readout.reported], settings, paths)
+
+
+def sum_up(folder: ResultsFolder, *, combine: bool) -> list[str]:
+    ScoreStore(folder.out, folder.plan.model).remove_unused(folder.journal)
+    return folder.sum_up(combine=combine)
 
 
 @dataclass
 class ArchiveRun:
-    journal: Journal
-    settings: RunSettings
-    table_of: Mapping[Path, str]
-    """Each recording's table, relative to the output folder."""
+    folder: ResultsFolder
+    readout: Readout
     with_scores: bool
     failures: list[str] = field(default_factory=list)
     analysed_s: list[float] = field(default_factory=list)
     regrouped: int = 0
-    _stamps: dict[Path, str] = field(default_factory=dict)
+    _waiting: dict[str, Arrival] = field(default_factory=dict)
 
-    def refuse_to_mix(self) -> None:
-        ours, out = set(self.table_of.values()), self.journal.out
-        stale = (
-            name
-            for name, entry in self.journal.entries.items()
-            if entry.audio and entry.settings != self.settings.identity
-        )
-        if others := [name for name in stale if name not in ours and (out / name).exists()]:
-            raise UsageError(
-                listing(f"{out}: holds results of another model or other settings", others, most=3)
-                + "\nChoose another --out, or include those recordings so that they are done again."
-            )
+    def __post_init__(self) -> None:
+        self._settings = settings_namer(self.folder.plan.model, self.readout)
+        self._store = ScoreStore(self.folder.out, self.folder.plan.model)
 
-    def catch_up(self, path: Path) -> bool:
-        """Do what needs no model, and say whether the recording must still be scored."""
-        name = self.table_of[path]
-        entry, state, table = self.journal.entries.get(name), self.journal.state(name), self.journal.out / name
-        stamp = self._stamps[path] = file_stamp(path)
-        if entry and state != "missing" and entry.audio != str(path) and entry.stamp != stamp:
-            self._fail(f"{path}: its table {table} belongs to {entry.audio}. Choose another --out.")
+    def catch_up(self, arrivals: Sequence[Arrival]) -> dict[Listening, list[Path]]:
+        """Do what needs no model. Returns the recordings that must still be scored, by how to listen to them."""
+        known = ((one.sighting.earlier, one.entry) for one in arrivals if not one.sighting.is_changed)
+        self._store.move([(old, new) for old, new in known if old and old.table != new.table])
+        to_score = defaultdict(list)
+        for arrival in arrivals:
+            try:
+                if self._needs_model(arrival):
+                    self._waiting[arrival.entry.path] = arrival
+                    to_score[listening_for(arrival.entry)].append(Path(arrival.entry.path))
+            except InUseError as error:
+                self._fail(str(error))
+        return to_score
+
+    def _needs_model(self, arrival: Arrival) -> bool:
+        entry, file, earlier = arrival.entry, arrival.sighting.file, arrival.sighting.earlier
+        is_heard = entry.outcome != FAILED and not arrival.sighting.is_changed
+        is_done = is_heard and entry.settings == self._settings(listening_for(entry))
+        if not file.content:
+            if is_done:
+                self._keep(arrival)
+            self._record_failure(arrival, f"{file.path}: is out of reach ({file.trouble}).")
             return False
-        is_same = bool(
-            entry
-            and entry.digest
-            and (entry.audio, entry.stamp, entry.settings) == (str(path), stamp, self.settings.identity)
-        )
-        if state == "theirs" and not is_same:
-            self._fail(f"{table}: was edited, or is not from this program, so it is kept. Move it to redo {path.name}.")
+        has_own_table = is_done and earlier is not None and earlier.table == entry.table
+        if not has_own_table and self._is_blocked(entry):
             return False
-        is_done = is_same and state in ("current", "theirs")
-        has_scores = (self.with_scores or not is_done) and is_made_from(self._scores_path(path), self._origin(path))
-        if is_done and (has_scores or not self.with_scores):
-            if entry and entry.outcome != ANALYSED:
-                self._fail(next(self.journal.records([name]))["message"])
+        if is_done and (not self.with_scores or self._store.path(entry).exists()):
+            self._keep(arrival)
+            if entry.message:
+                self._fail(f"{entry.path}: {entry.message}")
             return False
-        if has_scores:
-            self._write_table(path, read_scores(self._scores_path(path), path))
+        if is_heard and (scores := self._store.read(entry, listening_for(entry))):
+            self._record(arrival, entry, scores)
             self.regrouped += 1
-        return not has_scores
+            return False
+        return True
+
+    def _keep(self, arrival: Arrival) -> None:
+        """Its results hold, though its place, its clock or what may be said at its sample rate may have changed."""
+        entry, earlier = arrival.entry, arrival.sighting.known[0]
+        unheard = self.readout.not_analysed(entry.sample_rate or 0)
+        if (
+            entry is earlier
+            and not arrival.ends
+            and tuple(entry.not_analysed) == unheard
+            and self.folder.has_table(entry)
+        ):
+            return
+        detections = self.folder.journal.detections(earlier)
+        rows = [row for row, label in enumerate(detections.get("label", ())) if label not in unheard]
+        kept = {name: [values[row] for row in rows] for name, values in detections.items() if rows}
+        self._put(arrival, replace(entry, not_analysed=unheard), kept)
 
     def finish(self, path: Path, outcome: Scores | AudioError) -> None:
-        if isinstance(outcome, Scores) and self.with_scores:
-            write_scores(outcome, self._scores_path(path), made_from=self._origin(path))
-        elif self.table_of[path] in self.journal.entries:
-            self._scores_path(path).unlink(missing_ok=True)  # an earlier run's would pass for this one's
-        if isinstance(outcome, Scores):
-            self._write_table(path, outcome)
-            self.analysed_s.append(outcome.info.duration_s)
-        else:
-            self._put(path, None, {"outcome": FAILED, "message": str(outcome)})
-            self._fail(str(outcome))
-
-    def _write_table(self, path: Path, scores: Scores) -> None:
-        settings = self.settings
-        detections = group(scores, settings.classes, advance_s=settings.advance_s, grouping=settings.grouping)
-        as_played = slowed(detections, scores.info.time_expansion)  # Raven goes by the header's sample rate
-        content = encode(render_raven(complete({**as_played, "file": str(path), MODEL_HEADER: settings.model})).text)
-        account = self._account(scores, detections)
-        self._put(path, content, account)
-        if scores.findings.faults:
-            self._fail(account["message"])
-
-    def _put(self, path: Path, content: bytes | None, account: dict[str, Any]) -> None:
-        name = self.table_of[path]
-        is_theirs = self.journal.state(name) == "theirs"  # the user may have saved it while a long run went on
-        origin = {"audio": str(path), "stamp": self._stamps[path], "settings": self.settings.identity}
-        self.journal.append(name, "" if content is None else digest(content), origin | account)
-        if is_theirs:
+        arrival = self._waiting.pop(str(path))
+        entry = arrival.entry
+        # A drive that was pulled out halfway must not pass for a damaged file, which is never tried again.
+        if (
+            isinstance(outcome, Scores)
+            and outcome.findings.faults
+            and File(entry.path).identify().content != entry.content
+        ):
+            outcome = AudioError(f"{path}: changed, or went out of reach, while it was being read.")
+        if isinstance(outcome, AudioError):
+            self._record_failure(arrival, str(outcome))
             return
-        if content is None:
-            (self.journal.out / name).unlink(missing_ok=True)
-        else:
-            write_bytes(self.journal.out / name, content)
+        entry = replace(
+            entry, checksum=outcome.findings.checksum, scored_as=f"{entry.content} {outcome.findings.checksum}"
+        )
+        try:
+            self._record(arrival, entry, outcome, are_new=True)
+        except InUseError as error:
+            self._fail(str(error))
+        self.analysed_s.append(outcome.info.duration_s)
 
-    def _account(self, scores: Scores, detections: Columns) -> dict[str, Any]:
+    def _record(self, arrival: Arrival, entry: Entry, scores: Scores, *, are_new: bool = False) -> None:
+        detections, earlier = as_stored(detections_in(scores, self.readout)), arrival.sighting.earlier
+        is_same = (
+            earlier
+            and earlier.has_detections
+            and self.folder.journal.detections(earlier).get("id") == detections.get("id")
+        )
+        if not is_same and self._is_blocked(entry):  # the user may have saved it while a long run went on
+            return
+        if are_new and (
+            trouble := self._store.replace(entry, listening_for(entry), scores if self.with_scores else None)
+        ):
+            self._fail(trouble)
         info, findings, metadata = scores.info, scores.findings, scores.findings.metadata
-        unheard = [one.name for one in self.settings.classes if not (one.suppress or is_audible(one, info.sample_rate))]
-        return {
-            "outcome": PARTLY_ANALYSED if findings.faults else ANALYSED,
-            "message": f"{scores.path}: {', and '.join(findings.faults)}." if findings.faults else "",
-            "flag": findings.flag,
-            "sample_rate": info.sample_rate,
-            "time_expansion": info.time_expansion,
-            "channels": scores.channels,
-            "duration_s": max(findings.declared_s, info.duration_s),
-            "analysed_s": info.duration_s,
-            "start": metadata.start and metadata.start.isoformat(),
-            "temperature_c": metadata.temperature_c,
-            "site": metadata.site,
-            "classes_not_analysed": unheard,
-            "detections": {name: detections[name].tolist() for name in _RECORDED_COLUMNS},
-        }
+        entry = replace(
+            entry,
+            stated_start=metadata.start.isoformat() if metadata.start else "",
+            stated_site=metadata.site or "",
+            serial=metadata.serial or "",
+            temperature_c=metadata.temperature_c,
+            sample_rate=info.sample_rate,
+            time_expansion=info.time_expansion,
+            duration_s=max(findings.declared_s, info.duration_s),
+            settings=self._settings(listening_for(entry)),
+            message=f"{', and '.join(findings.faults)}." if findings.faults else "",
+            flag=findings.flag,
+            analysed_s=info.duration_s,
+            not_analysed=self.readout.not_analysed(info.sample_rate),
+            found_in=entry.found_in if is_same else 0,
+        )
+        self._put(arrival, entry, detections)
+        if entry.message:
+            self._fail(f"{entry.path}: {entry.message}")
 
-    def _origin(self, path: Path) -> str:
-        return scores_origin(path, self.settings.model, self.settings.listening)
+    def _put(self, arrival: Arrival, entry: Entry, detections: Stored) -> None:
+        is_unheard = 0 < len(entry.not_analysed) == len(self.folder.plan.classes)
+        entry.outcome = NOT_ANALYSED if is_unheard else PARTLY_ANALYSED if entry.message else ANALYSED
+        if (old := arrival.sighting.displaced) and old.outcome != FAILED:
+            log.warning("%s: holds other audio than before, whose results no longer count.", entry.path)
+            self.folder.journal.put(
+                replace(old, is_replaced=True, table_digest=""), self.folder.journal.detections(old)
+            )
+        self.folder.put(entry, detections, ends=arrival.ends)
 
-    def _scores_path(self, path: Path) -> Path:
-        return self.journal.out / SCORES_FOLDER / f"{self.table_of[path].removesuffix(TABLE_SUFFIX)}.npz"
+    def _record_failure(self, arrival: Arrival, message: str) -> None:
+        """Results that were stored always outlast a failure to read their audio."""
+        entry, sighting = arrival.entry, arrival.sighting
+        if any(old and old.outcome != FAILED for old in (sighting.earlier, sighting.displaced)):
+            self._fail(f"{message} Its earlier results are kept.")
+            return
+        self._fail(message)
+        failed = replace(entry, message=message.removeprefix(f"{entry.path}: "), settings=self._settings(Listening()))
+        if failed != sighting.earlier:
+            self.folder.put(failed, {}, ends=arrival.ends)
+
+    def _is_blocked(self, entry: Entry) -> bool:
+        if is_users := self.folder.is_users(entry):
+            table, name = self.folder.out / entry.table, Path(entry.path).name
+            self._fail(f"{table}: was edited, or is not from this program, so it is kept. Move it to redo {name}.")
+        return is_users
 
     def _fail(self, message: str) -> None:
         log.error("%s", message)
         self.failures.append(message)
-
-
-def table_names(recordings: Sequence[Path], root: Path | None) -> dict[Path, str]:
-    return {path: relative_name(path, root).as_posix() + TABLE_SUFFIX for path in recordings}

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from raven_katydid.detection.scanning import Finish, Listening, Scores, score_recording
 from raven_katydid.errors import AudioError, KatydidError
-from raven_katydid.model.scorer import Scorer
+from raven_katydid.model.kinds import open_model
+from raven_katydid.model.protocol import Model
 
 _CONNECT_TIMEOUT_S = 15
 _MOST_UNDER_WAY = 2000
 
 
-def scan_on_cluster(paths: Iterable[Path], scorer: Scorer, finish: Finish, listening: Listening, address: str) -> None:
+def scan_on_cluster(paths: Iterable[Path], model: Model, finish: Finish, listening: Listening, address: str) -> None:
     """Workers only score. Everything is written here, so a dead worker loses only the recording that it held."""
     try:
         import distributed
@@ -31,7 +32,7 @@ def scan_on_cluster(paths: Iterable[Path], scorer: Scorer, finish: Finish, liste
 
         def submit(count: int) -> None:
             for path in islice(waiting, count):
-                future = client.submit(_score, path, scorer.folder, scorer.identity, listening, pure=False)
+                future = client.submit(_score, path, model.folder, model.name, listening, pure=False)
                 path_of[future.key] = path
                 under_way.add(future)
 
@@ -53,16 +54,16 @@ def scan_on_cluster(paths: Iterable[Path], scorer: Scorer, finish: Finish, liste
             submit(1)
 
 
-def _score(path: Path, model: Path, identity: str, listening: Listening) -> Scores | AudioError:
+def _score(path: Path, folder: Path, name: str, listening: Listening) -> Scores | AudioError:
     try:
-        return score_recording(path, _scorer(model, identity), listening=listening)
+        return score_recording(path, _model(folder, name), listening=listening)
     except AudioError as error:
         return error
 
 
 @lru_cache(maxsize=1)
-def _scorer(model: Path, identity: str) -> Scorer:
-    scorer = Scorer(model)
-    if scorer.identity != identity:
-        raise KatydidError(f"{model}: is another model on the cluster than here.")
-    return scorer
+def _model(folder: Path, name: str) -> Model:
+    model = open_model(folder)
+    if model.name != name:
+        raise KatydidError(f"{folder}: is another model on the cluster than here.")
+    return model

@@ -11,13 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
+from raven_katydid.atomic import atomic_file
 from raven_katydid.audio.metadata import Metadata
 from raven_katydid.audio.recording import AudioInfo, audio_info
 from raven_katydid.detection.scanning import Findings, Scores
 from raven_katydid.errors import KatydidError
-from raven_katydid.files import atomic_file
 
-SCORES_FOLDER = "scores"
 _DAMAGED = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
 
 
@@ -36,12 +35,13 @@ def write_scores(scores: Scores, path: Path, *, made_from: str) -> None:
         )
 
 
-def is_made_from(path: Path, made_from: str) -> bool:
+def origin_of(path: Path) -> str | None:
+    """What they were made from, if they are there and are ours."""
     try:
         with np.load(path) as stored:
-            return bool(json.loads(str(stored["raven_katydid"]))["made_from"] == made_from)
+            return str(json.loads(str(stored["raven_katydid"]))["made_from"])
     except _DAMAGED:
-        return False
+        return None
 
 
 def read_scores(path: Path, recording: Path) -> Scores:

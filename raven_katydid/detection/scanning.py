@@ -14,14 +14,12 @@ from raven_katydid.audio.recording import AudioInfo, Recording, Samples
 from raven_katydid.audio.windows import overlapping_windows
 from raven_katydid.cores import usable_cores
 from raven_katydid.errors import AudioError, UsageError
-from raven_katydid.model.scorer import Scorer
+from raven_katydid.files import file_stamp
+from raven_katydid.model.protocol import Model
 from raven_katydid.progress import track
+from raven_katydid.results.entries import DEAD, SATURATED
 from raven_katydid.spans import Spans
 
-SAMPLES_PER_BLOCK = 1 << 20
-
-
-DEAD, SATURATED = UNUSABLE_FLAGS = "dead", "saturated"
 _DEAD_SWING = 6 / 32768
 _SATURATED_SHARE = 0.1
 
@@ -53,6 +51,7 @@ class Findings:
     """The duration that its header gives."""
     fingerprint: str = ""
     metadata: Metadata = field(default_factory=Metadata)
+    checksum: int | None = None
 
 
 @dataclass(frozen=True)
@@ -80,27 +79,27 @@ Finish = Callable[[Path, Scores | AudioError], None]
 
 
 def scan_with_progress(
-    paths: Sequence[Path], scorer: Scorer, finish: Finish, listening: Listening, workers: int | None = None
+    paths: Sequence[Path], model: Model, finish: Finish, listening: Listening, workers: int | None = None
 ) -> None:
     if workers is not None and workers < 1:
         raise UsageError(f"There must be at least one worker, not {workers}.")
-    size_of = {path: path.stat().st_size if path.exists() else 0 for path in paths}
+    size_of = {path: int(file_stamp(path).partition("-")[0] or 0) for path in paths}
     with track("Detecting", sum(size_of.values())) as advance:
-        job = _Job(scorer, listening, finish, lambda path, share: advance(share * size_of[path]))
+        job = _Job(model, listening, finish, lambda path, share: advance(share * size_of[path]))
         _scan_all(paths, job, workers or usable_cores())
 
 
 def score_recording(
     path: Path,
-    scorer: Scorer,
+    model: Model,
     *,
     listening: Listening | None = None,
     workers: int = 1,
-    block_samples: int = SAMPLES_PER_BLOCK,
+    block_samples: int | None = None,
 ) -> Scores:
     outcomes: dict[Path, Scores | AudioError] = {}
     _scan_all(
-        [path], _Job(scorer, listening or Listening(), outcomes.__setitem__, lambda *_: None, block_samples), workers
+        [path], _Job(model, listening or Listening(), outcomes.__setitem__, lambda *_: None, block_samples), workers
     )
     if isinstance(outcome := outcomes[path], AudioError):
         raise outcome
@@ -109,13 +108,13 @@ def score_recording(
 
 @dataclass(frozen=True)
 class _Job:
-    scorer: Scorer
+    model: Model
     listening: Listening
     finish: Finish
     """Called from a worker's thread with each recording's scores, or with why there are none."""
     advance: Callable[[Path, float], None]
     """Told each share of a recording that has been scored."""
-    block_samples: int = SAMPLES_PER_BLOCK
+    block_samples: int | None = None
 
 
 def _scan_all(paths: Iterable[Path], job: _Job, workers: int) -> None:
@@ -158,10 +157,10 @@ class _Scan:
     """One recording under way. Its blocks are read in turn, and scored by whoever read them."""
 
     def __init__(self, path: Path, job: _Job) -> None:
-        self.path, self.job, self.scorer = path, job, job.scorer
-        self.front_end = job.scorer.card.front_end
+        self.path, self.job, self.model = path, job, job.model
+        self.front_end = job.model.card.front_end
         self.is_read = False
-        self._blocks = self._read(job.block_samples)
+        self._blocks = self._read(job.block_samples or job.model.block_samples)
         self._reading, self._counting = threading.Lock(), threading.Lock()
         self._unfinished = 1  # the reading itself, and then each block that has been handed out
         self._scored: dict[int, NDArray[np.float32]] = {}
@@ -182,7 +181,7 @@ class _Scan:
             first, samples = block
             heard = [samples[channel - 1] for channel in self._channels]
             heard = [np.mean(heard, axis=0)] if self.front_end.mono else heard
-            values = self._scored[first] = np.stack([self.scorer.score(one) for one in heard])
+            values = self._scored[first] = np.stack([self.model.score(one) for one in heard])
             done_s = values.shape[1] * self.front_end.scored.advance_s
             self.job.advance(self.path, done_s / self._recording.info.duration_s)
         with self._counting:
@@ -202,10 +201,8 @@ class _Scan:
             self._channels = tuple(channel for channel in listening.channels or present if channel in present)
             if not self._channels:
                 raise AudioError(f"{self.path}: has only {len(present)} channel(s), and none of those asked for.")
-            if not self.scorer.shares_work:  # small blocks keep all cores busy to the end
-                block_samples //= 8
             step = advance * max(1, block_samples // self._recording.info.channels // advance)
-            stream = self.scorer.listen(self._recording)
+            stream = self.model.listen(self._recording)
             previous = None
             for first, samples in overlapping_windows(stream, step - advance + segment, step):
                 length = samples.shape[1]
@@ -238,7 +235,12 @@ class _Scan:
             values if is_new.all() else values[:, is_new],
             self._channels[:1] if self.front_end.mono else self._channels,
             Findings(
-                recording.faults, _flag(recording), recording.declared_s, recording.fingerprint, recording.metadata
+                recording.faults,
+                _flag(recording),
+                recording.declared_s,
+                recording.fingerprint,
+                recording.metadata,
+                recording.checksum,
             ),
         )
 

@@ -36,10 +36,12 @@ def from_annotations(
     # Beyond a limit all candidates score as the limit does, and so lose to it, as it is nearer 0.5.
     thresholds = np.tile(CANDIDATES.clip(*limits), (len(detector.classes), 1))
     counts = sweep(reference, detector, thresholds, matching).summed(0)
-    return {
-        one.name: choose(counts[number], precision, int(counts.calls[number, 0]), "annotated calls")
-        for number, one in enumerate(detector.classes)
-    }
+    choices = {}
+    for number, one in enumerate(detector.classes):
+        choices[one.name] = choose(counts[number], precision, int(counts.calls[number, 0]), "annotated calls")
+        if not reference.is_analysed(one.name).any():
+            choices[one.name] = Choice(None, None, "not analysed: the sample rate is too low")
+    return choices
 
 
 def from_verdicts(verdicts: Verdicts, names: Sequence[str], precision: float | None) -> dict[str, Choice]:

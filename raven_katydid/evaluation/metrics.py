@@ -8,8 +8,9 @@ import numpy as np
 from raven_katydid.annotations.frame import take
 from raven_katydid.annotations.verdicts import CONFIRMED, UNSURE, VERDICT, Verdicts
 from raven_katydid.dataset.labels import soft_labels
+from raven_katydid.detection.readout import NOT_ANALYSED, Timeline
 from raven_katydid.evaluation.areas import auroc, average_precision, macro_f1
-from raven_katydid.evaluation.detectors import Detector, FromScores
+from raven_katydid.evaluation.detectors import Detector
 from raven_katydid.evaluation.matching import mostly_within
 from raven_katydid.evaluation.reference import Reference
 from raven_katydid.evaluation.sweep import THRESHOLDS, Counts, Judged, ratio, sweep
@@ -43,18 +44,20 @@ def call_metrics(reference: Reference, detector: Detector, matching: str) -> Fig
     track_hours = (tracks.duration_s - covered_s(tracks, reference.ignored)) / 3600
     hours = np.bincount(reference.recording_at(tracks), track_hours)
     weights = reference.resampled(RESAMPLES).astype(np.float32)
-    resampled, resampled_hours = counts.weighted(weights), weights @ hours
+    resampled = counts.weighted(weights)
+    is_analysed = {one.name: reference.is_analysed(one.name) for one in detector.classes}
 
     classes = {
         one.name: {"threshold": one.threshold, "calibrated": bool(one.calibration)}
-        | _figures(resampled[:, number], resampled_hours)
+        | {"recordings_not_analysed": int((~is_analysed[one.name]).sum())}
+        | _figures(resampled[:, number], weights @ (hours * is_analysed[one.name]))
         for number, one in enumerate(detector.classes)
     }
     precisions = [figures["average_precision"] for figures in classes.values() if figures["calls"]]
     return {
         "recordings": len(reference.recordings),
         "hours": plain(hours.sum()),
-        "pooled": _figures(resampled.summed(1), resampled_hours),
+        "pooled": _figures(resampled.summed(1), weights @ (hours * np.any(list(is_analysed.values()), axis=0))),
         "mean_average_precision": plain(np.mean(precisions)) if precisions else None,
         "classes": classes,
     }
@@ -68,7 +71,7 @@ def _figures(counts: Counts, hours: np.ndarray) -> Figures:
         "recall": own.recall,
         "f1": own.f1,
         "average_precision": curve.average_precision,
-        "false_per_hour": (own.detections - own.true) / np.maximum(hours, 1e-9),
+        "false_per_hour": ratio(own.detections - own.true, np.where(hours > 0, hours, np.nan)),
     }
     return {
         **{name: int(values[0]) for name, values in vars(own).items()},
@@ -94,7 +97,7 @@ def confusions(reference: Reference, names: Sequence[str], judged: Sequence[Judg
     return sorted(rows, key=lambda row: -row["count"])
 
 
-def segment_metrics(reference: Reference, detector: FromScores) -> Figures:
+def segment_metrics(reference: Reference, detector: Timeline) -> Figures:
     """A segment is positive from a soft label of a half, negative at zero, and left out between."""
     segments = detector.grid.segments
     is_known = (covered_s(segments, reference.ignored) == 0) & ~reference.is_folder_labelled[
@@ -104,7 +107,8 @@ def segment_metrics(reference: Reference, detector: FromScores) -> Figures:
     for one, values in zip(detector.classes, detector.values, strict=True):
         calls = reference.calls(one.name)
         labels = soft_labels(segments, calls, np.zeros(len(calls)), 1)[:, 0]
-        positives, negatives = values[is_known & (labels >= 0.5)], values[is_known & (labels == 0)]
+        counts = is_known & (values != NOT_ANALYSED)
+        positives, negatives = values[counts & (labels >= 0.5)], values[counts & (labels == 0)]
         if len(positives) and len(negatives):
             areas = auroc(positives, negatives), average_precision(positives, negatives)
             classes[one.name] = dict(zip(("auroc", "average_precision"), plain(areas), strict=True))
@@ -117,16 +121,17 @@ def segment_metrics(reference: Reference, detector: FromScores) -> Figures:
 
 def file_metrics(reference: Reference, detector: Detector) -> Figures | None:
     """Each folder-labelled recording is named by its best mean score, or else by its best detection."""
-    labelled = np.flatnonzero(reference.is_folder_labelled)
+    pairs = zip(reference.recordings, reference.not_analysed, strict=True)
+    labelled = np.flatnonzero([bool(one.folder_class) and one.folder_class not in unheard for one, unheard in pairs])
     if not len(labelled):
         return None
     evidence = np.zeros((len(detector.classes), len(reference.recordings)))
     for number, row in enumerate(evidence):
-        if isinstance(detector, FromScores):
+        if isinstance(detector, Timeline):
             row[:] = np.bincount(reference.recording_at(detector.grid.segments), detector.values[number])
         else:
-            spans, scores = detector.detections(number, 0)
-            np.maximum.at(row, reference.recording_at(spans), scores)
+            found = detector.detections(number, 0)
+            np.maximum.at(row, reference.recording_at(Spans.of_rows(found)), found["score"])
     truth = np.array([reference.recordings[number].folder_class for number in labelled.tolist()])
     named = np.array(
         [detector.classes[column.argmax()].name if column.any() else NOTHING for column in evidence.T[labelled]]

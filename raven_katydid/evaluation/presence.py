@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raven_katydid.dataset.labels import soft_labels, with_duration
+from raven_katydid.detection.readout import Timeline
 from raven_katydid.evaluation.areas import auroc, average_precision, passing
-from raven_katydid.evaluation.detectors import Detector, FromScores
+from raven_katydid.evaluation.detectors import Detector
 from raven_katydid.evaluation.metrics import RESAMPLES, Figures, plain, with_intervals
 from raven_katydid.evaluation.reference import Reference
 from raven_katydid.spans import Spans, covered_s, expand_ranges
@@ -41,6 +42,7 @@ class Examples:
             calls = with_duration(reference.calls(one.name))
             is_present = soft_labels(clips, calls, np.zeros(len(calls)), 1)[:, 0] >= 0.5
             is_known = is_present | (is_checked & (covered_s(earshot, calls) == 0))
+            is_known &= reference.is_analysed(one.name)[reference.recording_at(clips)]
             columns = _best_scores(detector, number, clips), is_present, reference.recording_at(clips)
             parts.append([column[is_known] for column in columns])
         scores, is_present, recording = map(np.concatenate, zip(*parts, strict=True))
@@ -99,11 +101,12 @@ def _clips(reference: Reference) -> Spans:
 
 def _best_scores(detector: Detector, number: int, clips: Spans) -> NDArray[np.float32]:
     """A segment counts for the clip that holds its middle, and another program's detection for all that it touches."""
-    if isinstance(detector, FromScores):
+    if isinstance(detector, Timeline):
         segments, scores = detector.grid.segments, detector.values[number]
         clip = np.searchsorted(clips.begin_s, segments.begin_s + segments.duration_s / 2) - 1
     else:
-        spans, scores = detector.detections(number, 0)
+        found = detector.detections(number, 0)
+        spans, scores = Spans.of_rows(found), found["score"]
         first = np.searchsorted(clips.end_s, spans.begin_s, "right")
         clip, detection = expand_ranges(first, np.searchsorted(clips.begin_s, with_duration(spans).end_s))
         scores = scores[detection]

@@ -3,7 +3,7 @@
 One clock lets a threshold be tried on a whole test set in a few array operations.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,7 @@ from raven_katydid.annotations.frame import Columns, complete, concatenate, rows
 from raven_katydid.audio.recording import AudioInfo
 from raven_katydid.dataset.sources import IGNORED, LabelledRecording
 from raven_katydid.evaluation.matching import Resolution
-from raven_katydid.settings import BACKGROUND
+from raven_katydid.project.settings import BACKGROUND
 from raven_katydid.spans import Spans
 
 
@@ -31,10 +31,16 @@ class Reference:
     selections: Columns
     """On the clock. A folder's class is one selection that spans its recording."""
     ignored: Spans
+    not_analysed: Sequence[Collection[str]]
+    """For each recording, the classes that the detector cannot speak of. Their calls there are left out."""
 
     @classmethod
     def of(
-        cls, recordings: Sequence[LabelledRecording], infos: Mapping[Path, AudioInfo], resolution: Resolution
+        cls,
+        recordings: Sequence[LabelledRecording],
+        infos: Mapping[Path, AudioInfo],
+        resolution: Resolution,
+        not_analysed: Mapping[Path, Collection[str]],
     ) -> "Reference":
         """Only channels that some table has marked are tested: nobody is likely to have checked the others."""
         recordings = [recording for recording in recordings if recording.path in infos]
@@ -45,7 +51,8 @@ class Reference:
             info = infos[recording.path]
             for channel in sorted(channel for channel in marked if channel <= info.channels) or [1]:
                 rows = _on_channel(recording, channel, info.duration_s)
-                parts.append(rows | {edge: rows[edge] + clock_s for edge in ("begin_s", "end_s")})
+                heard = take(rows, ~np.isin(rows["label"], list(not_analysed.get(recording.path, ()))))
+                parts.append(heard | {edge: heard[edge] + clock_s for edge in ("begin_s", "end_s")})
                 if not (recording.fully_annotated or recording.folder_class):
                     known = resolution.reach(Spans.of_rows(rows)).merged()
                     edges = np.r_[0, np.column_stack([known.begin_s, known.end_s]).ravel(), info.duration_s]
@@ -59,7 +66,12 @@ class Reference:
         ignored = Spans.of(np.concatenate([*unknown, np.column_stack([unsure.begin_s, unsure.end_s])]))
         calls = take(selections, (selections["label"] != IGNORED) & (selections["label"] != BACKGROUND))
         all_infos = [infos[recording.path] for recording in recordings]
-        return cls(recordings, all_infos, resolution, tracks, Spans.of(extents), calls, ignored.merged())
+        unheard = [not_analysed.get(recording.path, ()) for recording in recordings]
+        return cls(recordings, all_infos, resolution, tracks, Spans.of(extents), calls, ignored.merged(), unheard)
+
+    def is_analysed(self, name: str) -> NDArray[np.bool_]:
+        """For each recording."""
+        return np.array([name not in names for names in self.not_analysed], bool)
 
     @cached_property
     def rows_of(self) -> dict[str, NDArray[np.intp]]:

@@ -83,7 +83,8 @@ def ratio(part: ArrayLike, whole: ArrayLike) -> Array:
 
 def judge(reference: Reference, detector: Detector, number: int, threshold: float, matching: str) -> Judged:
     calls = reference.calls(detector.classes[number].name)
-    detections, scores = detector.detections(number, threshold)
+    found = detector.detections(number, threshold)
+    detections, scores = Spans.of_rows(found), found["score"]
     matches = MATCHINGS[matching](calls, detections, reference.resolution)
     is_found = matches.is_found
     if reference.is_folder_labelled.any():  # a folder says only that its class calls somewhere
@@ -92,6 +93,11 @@ def judge(reference: Reference, detector: Detector, number: int, threshold: floa
         )
     counts = matches.is_true | ~mostly_within(detections, reference.ignored)
     return Judged(calls, is_found, detections[counts], scores[counts], matches.is_true[counts])
+
+
+def judge_all(reference: Reference, detector: Detector, matching: str) -> list[Judged]:
+    """Each class at its own threshold."""
+    return [judge(reference, detector, number, one.threshold, matching) for number, one in enumerate(detector.classes)]
 
 
 def sweep(

@@ -1,1 +1,1 @@
-"""The trained-model folder, and its scorer."""
+"""The model folder, its card, and the kinds of model behind one protocol."""

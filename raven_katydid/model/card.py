@@ -2,22 +2,22 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
 from model_bundle.description import Butterworth, Description
+from raven_katydid.atomic import write_text
 from raven_katydid.audio.front_end import Framing, FrontEnd
+from raven_katydid.audio.resampling import SOXR_FLAT_SHARE
 from raven_katydid.errors import KatydidError
-from raven_katydid.files import read_text, require_existing, write_text
-from raven_katydid.settings import Frozen, Probability, Rules
+from raven_katydid.files import read_bytes, require_existing
+from raven_katydid.project.settings import Frozen, Probability, Rules
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 CARD_FILE = "model.json"
 ONNX_FILE = "model.onnx"
 KERAS_FILE = "model.keras"
-POWER_INPUT = "power"
-"""The name of an ONNX input that takes the spectrogram as power, and not in dB."""
 SAVED_MODEL_FOLDER = "saved_model"
 """Holds an imported model's own graph, in place of the Keras file."""
 
@@ -32,11 +32,27 @@ class ImportedGraph(Framing):
     signature: str | None
     input_name: str | None
     output_name: str | None
+    band_top_hz: float | None = None
+    """Of the band that the graph listens to, if its format says."""
+    identity: str | None = None
+    """A digest of the bundle that it came from."""
+
+    @property
+    def top_hz(self) -> float:
+        return self.band_top_hz or self.high_hz or SOXR_FLAT_SHARE * self.sample_rate / 2
 
     @property
     def description(self) -> Description:
         names = {"signature": self.signature, "input_name": self.input_name, "output_name": self.output_name}
         return Description("", self.sample_rate, self.segment, (), **names)  # type: ignore[arg-type]
+
+
+class Graph(Frozen):
+    """What model.onnx is, takes and gives."""
+
+    digest: str
+    input: Literal["power", "decibels", "waveform"]
+    outputs: tuple[Literal["scores"], ...] = Field(default=("scores",), min_length=1)
 
 
 class Calibration(Frozen):
@@ -72,6 +88,10 @@ class ModelCard(Frozen):
     format_version: int = MODEL_FORMAT
     network: str
     front_end: FrontEnd | ImportedGraph
+    graph: Graph | None = None
+    """Formats 1 and 2 have none, nor has a graph that runs in TensorFlow."""
+    lowest_rate: int | None = None
+    """The lowest sample rate that training taught, if any was below the model's own."""
     classes: tuple[ModelClass, ...] = Field(min_length=1)
     grouping: Rules = "default"
     matching: Rules = "default"
@@ -83,6 +103,12 @@ class ModelCard(Frozen):
     def class_names(self) -> list[str]:
         return [model_class.name for model_class in self.classes]
 
+    def can_analyse(self, one: ModelClass, sample_rate: int) -> bool:
+        """A network that never met a partly empty band may miss any class in one, however low that class calls."""
+        was_taught = self.lowest_rate is not None and sample_rate >= self.lowest_rate
+        is_held = was_taught and self.front_end.holds(one.high_hz, sample_rate)
+        return one.low_hz < sample_rate / 2 and (is_held or self.front_end.is_whole_at(sample_rate))
+
 
 def read_card(folder: Path) -> ModelCard:
     require_existing([folder])
@@ -91,11 +117,13 @@ def read_card(folder: Path) -> ModelCard:
         hint = f" Did you mean {folder / 'model'}?" if (folder / "model" / CARD_FILE).is_file() else ""
         raise KatydidError(f"{folder}: holds no {CARD_FILE}, so it is not a model.{hint}")
     try:
-        written = json.loads(read_text(path))
+        written = json.loads(read_bytes(path, most_mb=256).decode("utf-8-sig"))
         version = written.get("format_version") if isinstance(written, dict) else None
         if isinstance(version, int) and version > MODEL_FORMAT:
             raise KatydidError(f"{path}: was written by a newer raven-katydid (format {version}). Please upgrade.")
         return ModelCard.model_validate(written)
+    except UnicodeDecodeError as error:
+        raise KatydidError(f"{path}: is damaged, or was not saved as UTF-8.") from error
     except json.JSONDecodeError as error:
         raise KatydidError(f"{path}: is truncated or damaged ({error}).") from error
     except ValidationError as error:
@@ -112,4 +140,9 @@ def trainable_front_end(card: ModelCard, folder: Path) -> FrontEnd:
 
 
 def write_card(card: ModelCard, folder: Path) -> None:
-    write_text(folder / CARD_FILE, json.dumps(card.model_dump(mode="json"), indent=2, ensure_ascii=False) + "\n")
+    write_text(folder / CARD_FILE, card_text(card))
+
+
+def card_text(card: ModelCard) -> str:
+    written = card.model_dump(mode="json") | {"format_version": MODEL_FORMAT}
+    return json.dumps(written, indent=2, ensure_ascii=False) + "\n"

@@ -12,7 +12,7 @@ from raven_katydid.audio.recording import Samples
 from raven_katydid.errors import UsageError
 from raven_katydid.networks.spectrogram import Tensor
 from raven_katydid.plugin import augmentations as our
-from raven_katydid.settings import ChainSettings
+from raven_katydid.project.settings import ChainSettings
 
 
 @dataclass(frozen=True)

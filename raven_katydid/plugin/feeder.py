@@ -14,13 +14,15 @@ from raven_katydid.audio.recording import Samples
 from raven_katydid.cores import usable_cores
 from raven_katydid.dataset.building import Dataset
 from raven_katydid.dataset.impulse_responses import forest_responses, read_impulse_responses
+from raven_katydid.dataset.labels import UNKNOWN
+from raven_katydid.dataset.lower_rates import lower_rates, rate_odds, through_rate
 from raven_katydid.dataset.sampling import sampling_odds
 from raven_katydid.dataset.segments import Segments
 from raven_katydid.dataset.strangers import stranger, stranger_odds
 from raven_katydid.networks.spectrogram import Tensor, normalise, spectrogram_db
 from raven_katydid.plugin.augmentations import Clips
 from raven_katydid.plugin.chains import Chain, Step, steps_from
-from raven_katydid.settings import CHAINS, AugmentationSettings, Settings
+from raven_katydid.project.settings import CHAINS, AugmentationSettings, Settings
 
 MOST_VALIDATION_SEGMENTS = 640
 """Validation runs after every epoch, and only to draw a curve."""
@@ -193,6 +195,10 @@ class SegmentFeeder(Feeder):
         )
         # To a detector of any call at all, a stranger is no background.
         self._strangers = 0 if settings.classes.merge_into else augmentation.strangers
+        self._class_tops_hz = [one.high_hz for one in dataset.classes]
+        self._lower_rate_share = augmentation.lower_rates
+        self.lower_rates = lower_rates(front_end, self._class_tops_hz) if augmentation.lower_rates else []
+        """The sample rates below the network's own that it is taught."""
         self._reclaimed = dataset.reclaimed
         has_more = training.reclaim_focal and training.epochs > 1 and len(dataset.reclaimed) > len(dataset.training)
         self.reclaims_from = training.epochs // 2 if has_more else None
@@ -200,6 +206,24 @@ class SegmentFeeder(Feeder):
 
     def spectrogram(self, clips: Tensor) -> Tensor:
         return spectrogram_db(clips, self.front_end)
+
+    def pre_transform(self, sample: Tensor, label: Tensor, is_training: bool, **example: Any) -> tuple[Tensor, Tensor]:
+        """The rate is lowered last, or what the chain adds would fill the band again."""
+        sample, label = super().pre_transform(sample, label, is_training, **example)
+        if not (is_training and self.lower_rates):
+            return sample, label
+        draws = tf.random.stateless_uniform([2], example["seed"] + tf.constant([1, 0], tf.int64))
+
+        def lowered() -> tuple[Tensor, Tensor]:
+            clip, known = tf.numpy_function(self._at_lower_rate, [sample, label, draws[1]], [tf.float32] * 2, False)
+            return tf.ensure_shape(clip, sample.shape), tf.ensure_shape(known, label.shape)
+
+        return tf.cond(draws[0] < self._lower_rate_share, lowered, lambda: (sample, label))
+
+    def _at_lower_rate(self, clip: Samples, label: NDArray[np.float32], share: float) -> tuple[Samples, np.ndarray]:
+        rate = self.lower_rates[np.searchsorted(rate_odds(self.lower_rates).cumsum()[:-1], share)]
+        is_held = [self.front_end.holds(high_hz, rate) for high_hz in self._class_tops_hz]
+        return through_rate(clip, self.front_end.sample_rate, rate), np.where(is_held, label, np.float32(UNKNOWN))
 
     def _training_examples(self) -> Iterator[tuple[Any, ...]]:
         if self.reclaims_from is not None and self.epoch >= self.reclaims_from:

@@ -13,6 +13,7 @@ import numpy as np
 
 from model_bundle.koogu import read_filterspec
 from raven_katydid.annotations.frame import Columns, complete, concatenate, rows_by_value, take
+from raven_katydid.atomic import atomic_folder, is_free
 from raven_katydid.audio.filters import butterworth_taps, filter_blocks
 from raven_katydid.audio.front_end import Framing
 from raven_katydid.audio.recording import Recording
@@ -25,9 +26,9 @@ from raven_katydid.dataset.segments import Cutter
 from raven_katydid.dataset.sources import IGNORED
 from raven_katydid.dataset.store import EVERYTHING, store, stretches_near
 from raven_katydid.errors import UsageError
-from raven_katydid.files import StrPath, absolute, atomic_folder, is_free, read_text
+from raven_katydid.files import StrPath, absolute, read_text
 from raven_katydid.plugin.reader import AnnotationReader
-from raven_katydid.settings import BACKGROUND, SegmentSettings
+from raven_katydid.project.settings import BACKGROUND, SegmentSettings
 from raven_katydid.spans import Spans
 
 __all__ = ["Spans", "from_selection_table_map", "soft_labels"]

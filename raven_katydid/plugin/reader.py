@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from koogu.data.annotations import BaseAnnotationReader
 
-from raven_katydid.annotations.archive import as_names, read_archive
+from raven_katydid.annotations.archive import read_archive
 from raven_katydid.annotations.frame import take
 from raven_katydid.annotations.pairing import AudioIndex, path_parts
-from raven_katydid.audio.recording import find_recordings
+from raven_katydid.audio.finding import find_recordings
 from raven_katydid.errors import TableError
-from raven_katydid.files import StrPath, absolute
+from raven_katydid.files import StrPath, absolute, as_names
 
 
 class AnnotationReader(BaseAnnotationReader):

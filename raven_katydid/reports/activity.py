@@ -6,18 +6,46 @@ from datetime import date, timedelta, tzinfo
 import numpy as np
 import pandas as pd
 from astral import Observer, moon, sun
-from matplotlib import colormaps, dates
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
+from numpy.typing import NDArray
 
-from raven_katydid.evaluation.activity import pooled
+from raven_katydid.ecology.activity import pooled, with_short_gaps
 from raven_katydid.reports.pictures import figure_url, literal
 
 _RATE = "Calling, s per hour recorded"
 _MOST_SITE_LINES = 8
+_LONGEST_GAP_NIGHTS = 5
+_MOST_DATES = 8
 _WIDEST_LABELS = (0, 0.002)
 """The range of a scale while it is laid out, which leaves room for any other."""
+
+
+@dataclass(frozen=True)
+class Pictures:
+    effort: str
+    classes: dict[str, str]
+    has_breaks: bool
+
+
+def activity_pictures(hourly: pd.DataFrame, location: tuple[float, float] | None, zone: tzinfo) -> Pictures:
+    nights = night_columns(pd.DatetimeIndex(hourly.night.unique()).sort_values())
+    drawn = ClassPictures(nights, sorted(hourly.site.unique()), Sky.over(nights, *location, zone) if location else None)
+    classes = {str(name): drawn.of(rows) for name, rows in hourly.groupby("class") if rows.detections.any()}
+    return Pictures(effort_picture(hourly, nights), classes, bool(len(_breaks(nights))))
+
+
+def night_columns(nights: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """The nights to draw. A long gap shrinks to the one empty night with which it begins."""
+    shown = with_short_gaps(nights, _LONGEST_GAP_NIGHTS)
+    return shown.union(shown[_breaks(shown)] + timedelta(1))
+
+
+def _breaks(nights: pd.DatetimeIndex) -> NDArray[np.intp]:
+    """The columns after which nights are left out."""
+    return np.flatnonzero(np.diff(nights.to_numpy()) > np.timedelta64(1, "D"))
 
 
 @dataclass(frozen=True)
@@ -37,11 +65,13 @@ class Sky:
                 return np.nan
             return float((time.hour + time.minute / 60 - 12) % 24)
 
-        days = [night.date() for night in nights]
-        lit = [(1 - np.cos(2 * np.pi * moon.phase(day + timedelta(1)) / 28)) / 2 for day in days]
-        return cls(
-            [hours(sun.sunset, day) for day in days], [hours(sun.sunrise, day + timedelta(1)) for day in days], lit
-        )
+        def of_night(day: date) -> tuple[float, float, float]:
+            lit = (1 - np.cos(2 * np.pi * moon.phase(day + timedelta(1)) / 28)) / 2
+            return hours(sun.sunset, day), hours(sun.sunrise, day + timedelta(1)), lit
+
+        values = np.array([of_night(night.date()) for night in nights])
+        values[_breaks(nights)] = np.nan
+        return cls(*values.T.tolist())
 
 
 def effort_picture(activity: pd.DataFrame, nights: pd.DatetimeIndex) -> str:
@@ -76,14 +106,15 @@ class ClassPictures:
         self._season.sharex(by_night)
         self._season.set(ylabel="s per hour", ylim=_WIDEST_LABELS)
         is_few, blank = len(sites) <= _MOST_SITE_LINES, np.zeros((len(nights), len(sites)))
-        self._lines = self._season.plot(nights, blank, marker=".", lw=1, color=None if is_few else "0.75")
-        self._lines += self._season.plot(nights, blank[:, 0], "k", lw=2)
+        self._lines = self._season.plot(blank, marker=".", lw=1, color=None if is_few else "0.75")
+        self._lines += self._season.plot(blank[:, 0], "k_-", lw=2)
+        _mark_nights(self._season, nights)
         names = [*map(literal, sites), "All sites"] if is_few else ["Each site", "All sites"]
         lines = self._lines[-len(names) :]
         if sky:
-            by_night.plot(nights, sky.sunset, nights, sky.sunrise, color="#ff7f2a", lw=1.5)
+            by_night.plot(np.column_stack([sky.sunset, sky.sunrise]), "_-", color="#ff7f2a", lw=1.5, scalex=False)
             moon_axes = self._season.twinx()
-            lines += moon_axes.plot(nights, sky.moon, ":", color="0.4")
+            lines += moon_axes.plot(sky.moon, ".:", color="0.4", ms=2, scalex=False)
             moon_axes.set(ylim=(0, 1.05), yticks=[0, 1], yticklabels=["new", "full"])
             names.append("Moon")
         key.axis("off")
@@ -122,11 +153,21 @@ def _top(values: pd.DataFrame | pd.Series) -> float:
 
 
 def _heat_map(axes: Axes, nights: pd.DatetimeIndex, height: int, unit: str, colours: str) -> AxesImage:
-    first, last = dates.date2num([nights[0], nights[-1]])
     palette = colormaps[colours].with_extremes(bad="0.85")
-    extent = (first - 0.5, last + 0.5, height, 0)
+    extent = (-0.5, len(nights) - 0.5, height, 0)
     drawn = axes.imshow([_WIDEST_LABELS], palette, aspect="auto", extent=extent, interpolation="nearest")
-    locator = dates.AutoDateLocator() if len(nights) > 7 else dates.DayLocator()
-    axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
+    _mark_nights(axes, nights)
     axes.figure.colorbar(drawn, ax=axes, label=unit, pad=0.01)
     return drawn
+
+
+def _mark_nights(axes: Axes, nights: pd.DatetimeIndex) -> None:
+    """Dates go to the first night of each survey, and then to others where there is room."""
+    breaks, room = _breaks(nights), len(nights) / _MOST_DATES
+    ticks: list[int] = []
+    for column in (0, *(breaks + 1), *range(len(nights))):
+        if column not in breaks and all(abs(column - tick) >= room for tick in ticks):
+            ticks.append(column)
+    axes.set_xticks(ticks, [f"{night.day} {night:%b}\n{night.year}" for night in nights[ticks]])
+    axes.vlines(breaks, 0, 1, "0.35", "--", lw=0.8, transform=axes.get_xaxis_transform())
+    axes.set_xlim(-0.5, len(nights) - 0.5)

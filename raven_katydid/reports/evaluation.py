@@ -11,12 +11,13 @@ from matplotlib.figure import Figure
 from raven_katydid.annotations.frame import box_of
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.audio.recording import Recording
+from raven_katydid.detection.readout import Timeline
 from raven_katydid.errors import AudioError
-from raven_katydid.evaluation.detectors import Detector, FromScores
+from raven_katydid.evaluation.detectors import Detector
 from raven_katydid.evaluation.reference import Reference
 from raven_katydid.evaluation.sweep import Judged
+from raven_katydid.project.settings import AudioSettings
 from raven_katydid.reports.pictures import Excerpt, excerpt, figure_url, window_around
-from raven_katydid.settings import AudioSettings
 from raven_katydid.spans import Spans
 
 _PRECISION, _RECALL, _FALSE = "#2a6fb0", "#3c8d5a", "#d1603d"
@@ -97,7 +98,7 @@ def worst(reference: Reference, detector: Detector, judged: Sequence[Judged]) ->
 
 
 def _best_scores(detector: Detector, number: int, calls: Spans) -> np.ndarray:
-    if not isinstance(detector, FromScores):
+    if not isinstance(detector, Timeline):
         return np.full(len(calls), np.nan)
     segments, values = detector.grid.segments, detector.values[number]
     firsts, stops = (

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from raven_katydid.annotations.archive import counted
 from raven_katydid.model.card import ModelCard
+from raven_katydid.wording import counted
 
 MODEL_CARD_FILE = "README.txt"
 

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from raven_katydid.atomic import atomic_file
 from raven_katydid.audio.front_end import FrontEnd
-from raven_katydid.files import atomic_file
 
 _RANGE_DB = 80
 

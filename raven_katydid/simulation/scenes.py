@@ -10,8 +10,8 @@ import soundfile
 
 from raven_katydid.annotations.frame import Columns, complete
 from raven_katydid.annotations.writing import render_raven
+from raven_katydid.atomic import atomic_file, write_text
 from raven_katydid.audio.recording import Samples
-from raven_katydid.files import atomic_file, write_text
 from raven_katydid.simulation.calls import BAT, Call, Species, sing
 
 SAMPLE_RATE = 96_000

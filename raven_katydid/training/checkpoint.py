@@ -10,7 +10,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from raven_katydid.files import atomic_file
+from raven_katydid.atomic import atomic_file
 
 log = logging.getLogger(__name__)
 

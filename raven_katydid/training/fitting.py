@@ -12,10 +12,11 @@ import tensorflow as tf
 from keras import ops
 from numpy.typing import NDArray
 
+from raven_katydid.dataset.labels import UNKNOWN
 from raven_katydid.errors import KatydidError
 from raven_katydid.networks.spectrogram import Tensor
 from raven_katydid.progress import track
-from raven_katydid.settings import TrainingSettings
+from raven_katydid.project.settings import TrainingSettings
 from raven_katydid.training.checkpoint import Checkpoint, History
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ _WARM_UP_SHARE = 0.05
 
 
 @dataclass(frozen=True)
-class Plan:
+class Regimen:
     epochs: int
     batch_size: int
     learning_rate: Callable[[float], float]
@@ -63,50 +64,55 @@ def weighted_cross_entropy(
 
     The weight goes with each label rather than each segment, so a segment of two classes serves both and a
     background segment borrows no class's weight. The best score for a soft label is still that label.
+    A label of `UNKNOWN` teaches nothing.
     """
 
     def loss(labels: Tensor, scores: Tensor) -> Tensor:
-        weights = 1 + (class_weights - 1) * labels
-        return ops.mean(weights * ops.binary_crossentropy(labels, scores), axis=-1)
+        weights = ops.where(labels == UNKNOWN, 0.0, 1 + (class_weights - 1) * labels)
+        return ops.mean(weights * ops.binary_crossentropy(ops.maximum(labels, 0.0), scores), axis=-1)
 
     return loss
 
 
-def fit(network: keras.Model, feeder: Any, plan: Plan, checkpoint: Checkpoint | None = None) -> History:
+def fit(network: keras.Model, feeder: Any, regimen: Regimen, checkpoint: Checkpoint | None = None) -> History:
     """Train `network` on any Koogu feeder, going on from `checkpoint` if that holds this same run."""
     # XLA makes these networks slower on a CPU.
-    network.compile(plan.optimizer, plan.loss, jit_compile=False)
-    plan.optimizer.build(network.trainable_variables)
+    network.compile(regimen.optimizer, regimen.loss, jit_compile=False)
+    regimen.optimizer.build(network.trainable_variables)
     history = checkpoint.restore(network) if checkpoint else {}
     done = len(history.setdefault("loss", []))
     history.setdefault("val_loss", [])
     if done:
-        log.info("Resuming after epoch %d of %d.", done, plan.epochs)
+        log.info("Resuming after epoch %d of %d.", done, regimen.epochs)
     if hasattr(feeder, "epoch"):
         feeder.epoch = done
 
-    training = feeder(True, plan.batch_size)
-    validation = feeder(False, plan.batch_size) if feeder.validation_samples else None
-    steps = max(1, int(feeder.training_samples) // plan.batch_size)
-    with track("Training", (plan.epochs - done) * steps) as advance:
-        for epoch in range(done, plan.epochs):
+    training = feeder(True, regimen.batch_size)
+    validation = feeder(False, regimen.batch_size) if feeder.validation_samples else None
+    steps = max(1, int(feeder.training_samples) // regimen.batch_size)
+    with track("Training", (regimen.epochs - done) * steps) as advance:
+        for epoch in range(done, regimen.epochs):
             losses = []
             for step, (inputs, labels) in enumerate(training):
-                plan.optimizer.learning_rate = plan.learning_rate(epoch + min(step / steps, 0.999))
+                regimen.optimizer.learning_rate = regimen.learning_rate(epoch + min(step / steps, 0.999))
                 losses.append(float(network.train_on_batch(inputs, labels)))
                 # A fused ReLU turns NaN into 0, so the loss alone can look well while the weights are ruined.
                 watched = [inputs, *network.weights] if step + 1 == steps else [inputs]
                 if not math.isfinite(losses[-1] + sum(float(ops.sum(values)) for values in watched)):
-                    raise KatydidError(f"Training met NaN in epoch {epoch + 1}: {_cause_of_nan(inputs, labels, plan)}")
+                    raise KatydidError(
+                        f"Training met NaN in epoch {epoch + 1}: {_cause_of_nan(inputs, labels, regimen)}"
+                    )
                 advance(1)
             history["loss"].append(float(np.mean(losses)))
-            is_due = validation is not None and ((epoch + 1) % plan.validate_every == 0 or epoch + 1 == plan.epochs)
-            is_due &= plan.validate_until is None or epoch < plan.validate_until
+            is_due = validation is not None and (
+                (epoch + 1) % regimen.validate_every == 0 or epoch + 1 == regimen.epochs
+            )
+            is_due &= regimen.validate_until is None or epoch < regimen.validate_until
             history["val_loss"].append(_mean_loss(network, validation) if is_due else None)
             if checkpoint:
                 checkpoint.save(network, history)
             note = f", validation {history['val_loss'][-1]:.4f}" if is_due else ""
-            log.info("Epoch %d of %d: loss %.4f%s", epoch + 1, plan.epochs, history["loss"][-1], note)
+            log.info("Epoch %d of %d: loss %.4f%s", epoch + 1, regimen.epochs, history["loss"][-1], note)
     return history
 
 
@@ -119,9 +125,11 @@ def _mean_loss(network: keras.Model, batches: Any) -> float:
     return float(np.average(losses, weights=sizes))
 
 
-def _cause_of_nan(inputs: Tensor, labels: Tensor, plan: Plan) -> str:
+def _cause_of_nan(inputs: Tensor, labels: Tensor, regimen: Regimen) -> str:
     if not np.isfinite(inputs).all():
         return "a spectrogram held NaN or infinite values. Check the audio, and any augmentation of your own."
     if not np.isfinite(labels).all():
         return "a label was NaN or infinite."
-    return f"the weights diverged at a learning rate of {float(plan.optimizer.learning_rate):g}. Lower learning_rate."
+    return (
+        f"the weights diverged at a learning rate of {float(regimen.optimizer.learning_rate):g}. Lower learning_rate."
+    )

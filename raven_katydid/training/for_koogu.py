@@ -10,12 +10,13 @@ import numpy as np
 
 from model_bundle import koogu
 from model_bundle.saved_model import Signature, write_frozen
+from raven_katydid.atomic import atomic_folder, is_free, write_text
 from raven_katydid.dataset.sampling import class_weights
 from raven_katydid.errors import UsageError
-from raven_katydid.files import StrPath, absolute, atomic_folder, is_free, write_text
+from raven_katydid.files import StrPath, absolute
 from raven_katydid.networks.spectrogram import Tensor
 from raven_katydid.training.checkpoint import History
-from raven_katydid.training.fitting import Plan, fit, seed_everything, weighted_cross_entropy
+from raven_katydid.training.fitting import Regimen, fit, seed_everything, weighted_cross_entropy
 
 _KNOWN_KEYS = {"batch_size", "epochs", "optimizer", "weighted_loss", "l2_weight_decay", "learning_rate"}
 _KNOWN_KEYS |= {"lr_change_at_epochs", "lr_update_factors", "dropout_rate", "epochs_between_evals"}
@@ -52,7 +53,7 @@ def train(
     if isinstance(optimizer, list | tuple):
         optimizer = keras.optimizers.get({"class_name": optimizer[0], "config": dict(optimizer[1])})
     loss = _loss(network, data_feeder, model_architecture.multilabel, training_config)
-    plan = Plan(
+    regimen = Regimen(
         training_config["epochs"],
         training_config["batch_size"],
         _learning_rate(training_config),
@@ -60,7 +61,7 @@ def train(
         loss,
         training_config.get("epochs_between_evals", 5),
     )
-    history = fit(network, data_feeder, plan)
+    history = fit(network, data_feeder, regimen)
 
     signatures: dict[str, Signature] = {
         koogu.SPECTROGRAMS: (lambda x: network(x, training=False), data_feeder.data_shape)

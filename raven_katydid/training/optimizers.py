@@ -4,7 +4,7 @@ import keras
 from keras import ops
 
 from raven_katydid.networks.spectrogram import Tensor
-from raven_katydid.settings import TrainingSettings
+from raven_katydid.project.settings import TrainingSettings
 
 
 def optimizer_for(settings: TrainingSettings) -> keras.optimizers.Optimizer:

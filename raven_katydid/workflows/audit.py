@@ -15,7 +15,7 @@ from raven_katydid.dataset.faults import FAILED_INPUT, Fault, find_faults
 from raven_katydid.dataset.preparation import PreparedRecording
 from raven_katydid.dataset.sources import survey
 from raven_katydid.files import StrPath
-from raven_katydid.project import load_project
+from raven_katydid.project.folder import load_project
 from raven_katydid.reports.pages import write_page
 from raven_katydid.reports.pictures import Excerpt, excerpt, window_around
 

@@ -10,13 +10,14 @@ import pandas as pd
 
 from raven_katydid.annotations.headers import MODEL_HEADER
 from raven_katydid.annotations.verdicts import read_verdicts
+from raven_katydid.atomic import atomic_folder, is_free
+from raven_katydid.conversion.foreign import open_any_model
 from raven_katydid.errors import KatydidError, UsageError
+from raven_katydid.evaluation.annotated import annotated_audio, class_rules
 from raven_katydid.evaluation.calibration import from_annotations, from_verdicts, with_choices
 from raven_katydid.evaluation.trial import try_model
-from raven_katydid.files import Paths, StrPath, absolute, as_paths, atomic_folder, is_free, require_existing
+from raven_katydid.files import Paths, StrPath, absolute, as_paths, require_existing
 from raven_katydid.model.card import write_card
-from raven_katydid.model.scorer import Scorer
-from raven_katydid.workflows.evaluate import annotated_audio, class_rules
 
 
 @dataclass(frozen=True)
@@ -52,21 +53,21 @@ def calibrate(
     require_existing(reviewed)
     if out is not None and not is_free(absolute(out)):
         raise UsageError(f"{out}: already exists. Choose another --out.")
-    scorer = Scorer(model)
-    card, failures = scorer.card, []
-    if out is None and scorer.folder != absolute(model):
+    opened = open_any_model(model)
+    card, failures = opened.card, []
+    if out is None and opened.folder != absolute(model):
         raise UsageError(f"{model}: is another program's model, and is not changed. Name a new folder with --out.")
 
     if reviewed:
         said = read_verdicts(reviewed)
-        if others := set(said.detections.get(MODEL_HEADER, ())) - {scorer.name, "", None}:
+        if others := set(said.detections.get(MODEL_HEADER, ())) - {opened.name, "", None}:
             raise KatydidError(
-                f"{reviewed[0]}: has the scores of another model ({min(others)}) than {model} ({scorer.name})."
+                f"{reviewed[0]}: has the scores of another model ({min(others)}) than {model} ({opened.name})."
             )
         choices = from_verdicts(said, [one.name for one in card.classes if not one.suppress], precision)
     else:
         found = annotated_audio(inputs, class_rules(card), label_column, folder_labels, labels, tables, ignore)
-        trial = try_model(scorer, found.recordings, card.grouping)
+        trial = try_model(opened, found.recordings, card.grouping)
         trial.warn()
         choices = from_annotations(trial.reference, trial.detector, precision, card.matching)
         failures = found.failures + trial.failures
@@ -80,10 +81,10 @@ def calibrate(
         update={"provenance": card.provenance | {"earlier_thresholds": history}}
     )
     if out is None:
-        write_card(card, scorer.folder)
+        write_card(card, opened.folder)
     else:
         with atomic_folder(absolute(out)) as partial:
-            shutil.copytree(scorer.folder, partial, dirs_exist_ok=True, copy_function=shutil.copyfile)
+            shutil.copytree(opened.folder, partial, dirs_exist_ok=True, copy_function=shutil.copyfile)
             write_card(card, partial)
     rows = [
         (

@@ -6,17 +6,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from raven_katydid.annotations import layout
-from raven_katydid.annotations.archive import Archive, as_names, counted, listing, read_archive
+from raven_katydid.annotations.archive import Archive, read_archive
 from raven_katydid.annotations.headers import RUN_SUMMARIES
 from raven_katydid.annotations.label_map import read_label_map, relabelled
 from raven_katydid.annotations.layout import Part
 from raven_katydid.annotations.output import ENDINGS, KOOGU_LIST, Writer, file_names, koogu_list
 from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.annotations.writing import has_one_clock
-from raven_katydid.audio.recording import find_recordings
+from raven_katydid.atomic import remove_leftovers
+from raven_katydid.audio.finding import find_recordings
 from raven_katydid.errors import KatydidError, UsageError, require_choice
-from raven_katydid.files import Paths, StrPath, absolute, as_paths, common_folder, require_existing
+from raven_katydid.files import Paths, StrPath, absolute, as_names, as_paths, common_folder, require_existing
 from raven_katydid.progress import track
+from raven_katydid.wording import counted, listing
 
 log = logging.getLogger(__name__)
 
@@ -70,6 +72,8 @@ def convert(
             raise KatydidError(f"{', '.join(map(str, inputs))}: holds no annotation tables.")
         return Converted(0, 0, [], [], failures)
 
+    if combine or is_one_file or split:
+        archive = archive.without_repeats()
     if combine or is_one_file:
         columns = layout.all_together(archive, root)
         has_clock = has_one_clock(columns) and (len(archive.tables) == 1 or len(set(columns["file"])) <= 1)
@@ -85,7 +89,8 @@ def convert(
         parts = [*layout.by_table(replace(archive, tables=whole), root)]
         parts += layout.by_recording(replace(archive, tables=rest), root, audio_root)
 
-    writer = Writer(to, archive, overwrite, failures, relative_to=root if audio is None and to == "csv" else None)
+    writer = Writer(to, archive, overwrite, failures, root if audio is None and to == "csv" else None, inputs)
+    remove_leftovers(out.parent if is_one_file else out, recursive=not is_one_file)
     if (combine or is_one_file) and len(archive.tables) > 1 and not all(map(len, archive.tables)):
         writer.losses["which recordings were checked and found empty"] = 1
     if to == "koogu":
@@ -108,15 +113,23 @@ def _read(
 ) -> Archive:
     """Without `audio`, recordings are looked for among the sources themselves."""
     folders = {path if path.is_dir() else path.parent: path.is_dir() for path in as_paths(audio) or inputs}
-    recordings = [path for folder, is_tree in folders.items() for path in find_recordings(folder, recursive=is_tree)]
+    unlisted: dict[Path, str] = {}
+    recordings = [
+        path
+        for folder, is_tree in folders.items()
+        for path in find_recordings(folder, recursive=is_tree, unlisted=unlisted)
+    ]
     index = AudioIndex(dict.fromkeys(recordings)) if recordings or audio is not None else None
     archive = read_archive(inputs, label_columns=label_columns, audio=index, leaving_out=out)
     if allow_detections and archive.our_detections and not archive.tables:
         # With no annotations for them to be mixed up with, the detections are what was meant.
         tables = [path for path in archive.our_detections if path.name not in RUN_SUMMARIES]
-        archive = read_archive([*tables, *archive.failures], label_columns=label_columns, audio=index)
+        archive = read_archive(
+            [*tables, *filter(Path.is_file, archive.failures)], label_columns=label_columns, audio=index
+        )
     if not any(path.is_dir() for path in inputs):
         archive.unlabelled_by_design = set(recordings)
+    archive.failures |= unlisted
     archive.report()
     return archive
 

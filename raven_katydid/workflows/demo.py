@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from raven_katydid.annotations.reading import read_table
+from raven_katydid.atomic import is_free, write_text
 from raven_katydid.errors import UsageError
 from raven_katydid.evaluation.matching import Resolution, match
-from raven_katydid.files import StrPath, absolute, is_free, read_text, write_text
+from raven_katydid.files import StrPath, absolute
 from raven_katydid.model.card import read_card
 from raven_katydid.simulation.calls import BAT
 from raven_katydid.simulation.study import simulate_study
@@ -46,7 +47,7 @@ def demo(folder: StrPath, *, seed: int = 0) -> Demonstrated:
 
     log.info("2/4 Training")
     project = init(folder, focal=audio / "focal", field=audio / "field", fully_annotated=True).path
-    settings = read_text(project).replace(f'# suppress = ["{BAT.name}"]', f'suppress = ["{BAT.name}"]')
+    settings = project.read_text("utf-8").replace(f'# suppress = ["{BAT.name}"]', f'suppress = ["{BAT.name}"]')
     write_text(project, f"{settings}segments_per_epoch = {SEGMENTS_PER_EPOCH}  # short, for the demo\n")
     model = train(folder, epochs=EPOCHS, seed=seed).model
 

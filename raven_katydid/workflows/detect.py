@@ -3,21 +3,23 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
-from raven_katydid.audio.recording import recordings_in
-from raven_katydid.dataset.koogu_clips import write_class_list
-from raven_katydid.detection.archive_run import ArchiveRun, RunSettings, table_names
+from raven_katydid.audio.clock import Clock, clock_offset_of
+from raven_katydid.audio.finding import recordings_in
+from raven_katydid.conversion.foreign import open_any_model
+from raven_katydid.detection.archive_run import ArchiveRun, plan_for, sum_up
 from raven_katydid.detection.cluster import scan_on_cluster
-from raven_katydid.detection.grouping import GROUPINGS
-from raven_katydid.detection.journal import Journal
-from raven_katydid.detection.raw_scores import SCORES_FOLDER
+from raven_katydid.detection.readout import Readout
 from raven_katydid.detection.scanning import Listening, scan_with_progress
-from raven_katydid.detection.summaries import Plan, count_detections, write_summaries
-from raven_katydid.errors import UsageError, require_choice
-from raven_katydid.files import Paths, StrPath, absolute, as_paths, common_folder
-from raven_katydid.model.card import write_card
-from raven_katydid.model.scorer import Scorer
+from raven_katydid.detection.score_store import notes_on_scores
+from raven_katydid.errors import UsageError
+from raven_katydid.files import Paths, StrPath, absolute, as_names, as_paths
+from raven_katydid.results.folder import ResultsFolder
+from raven_katydid.results.intake import account_for, take_in
+from raven_katydid.results.journal import WHOLE_RUN, Journal
+from raven_katydid.results.locking import writing_as
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +28,7 @@ log = logging.getLogger(__name__)
 class Detected:
     out: Path
     tables: dict[Path, Path]
-    """Each recording's table. A recording that could not be read has none."""
+    """Each recording's table. A recording that could not be analysed has none."""
     detections: dict[str, int]
     """By class, in all of those tables."""
     analysed: int
@@ -43,6 +45,7 @@ def detect(
     *,
     out: StrPath,
     threshold: float | None = None,
+    only: str | Sequence[str] = (),
     grouping: str | None = None,
     scores: bool = False,
     combine: bool = False,
@@ -50,6 +53,7 @@ def detect(
     time_expansion: int | None = None,
     timezone: str | None = None,
     time_pattern: str | None = None,
+    clock_offset: str | float | timedelta | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     shard: tuple[int, int] | None = None,
@@ -62,49 +66,48 @@ def detect(
     number, shards = shard or (1, 1)
     if not 1 <= number <= shards:
         raise UsageError(f"There is no shard {number}/{shards}. Shards are counted from 1.")
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise UsageError(f"The threshold must be between 0 and 1, not {threshold}.")
     listening = Listening.of(channels, time_expansion)
+    clock = Clock.of(timezone, time_pattern, clock_offset_of(clock_offset or 0))
     inputs, out = as_paths(audio), absolute(out)
     if out.exists() and not out.is_dir():
         raise UsageError(f"{out}: is a file. Give --out a folder.")
-    table_of = table_names(recordings_in(inputs), common_folder(inputs))
+    failures: list[str] = []
+    paths = list(map(str, recordings_in(inputs, failures)))
+    detector = open_any_model(model)
+    readout = Readout.of(detector.card, grouping=grouping, threshold=threshold, only=as_names(only))
+    options = {
+        "timezone": timezone,
+        "time_pattern": time_pattern,
+        "clock_offset_s": None if clock_offset is None else clock.offset.total_seconds(),
+        "given_expansion": time_expansion,
+        "given_channels": list(listening.channels or ()) or (),
+    }
 
-    scorer = Scorer(model)
-    card = scorer.card
-    changes = {} if threshold is None else {"threshold": threshold}
-    classes = tuple(one.model_copy(update=changes) for one in card.classes)
-    grouping = require_choice(grouping or card.grouping, GROUPINGS, "grouping")
-    settings = RunSettings(scorer.name, classes, card.front_end.scored.advance_s, grouping, listening)
-    reported = [one for one in classes if not one.suppress]
-    plan = Plan(
-        settings.identity, scorer.name, [one.name for one in reported], list(table_of.values()), timezone, time_pattern
-    )
-    plan.clock()  # a wrong zone or pattern should not wait for the end of the run
-    journal = Journal(out, f"shard-{number}-of-{shards}" if shard else "run")
-    run = ArchiveRun(journal, settings, table_of, scores)
-    run.refuse_to_mix()
-    plan.save(out)
-    if threshold is None and (uncalibrated := sum(not one.calibration for one in reported)):
-        log.info("%d of %d thresholds are uncalibrated; see `raven-katydid calibrate`.", uncalibrated, len(reported))
+    writer = f"shard-{number}-of-{shards}" if shard else WHOLE_RUN
+    with writing_as(writer, out):
+        journal = Journal(out, writer)
+        notes = notes_on_scores(detector.card, journal) if scores else {}
+        intake = take_in(inputs, paths, journal, options)
+        folder = ResultsFolder(journal, plan_for(intake, detector.name, readout, journal))
+        folder.plan.save(out)
+        for name, text in notes.items():
+            folder.write_note(name, text)
+        if threshold is None and (uncalibrated := sum(not one.calibration for one in readout.reported)):
+            log.info(
+                "%d of %d thresholds are uncalibrated; see `raven-katydid calibrate`.",
+                uncalibrated,
+                len(readout.reported),
+            )
 
-    recordings = list(table_of)[number - 1 :: shards]
-    to_score = [path for path in recordings if run.catch_up(path)]
-    if scores:
-        write_class_list(card.class_names, out / SCORES_FOLDER)
-        write_card(card, out / SCORES_FOLDER)
-    if scheduler is None:
-        scan_with_progress(to_score, scorer, run.finish, listening, workers)
-    elif to_score:
-        scan_on_cluster(to_score, scorer, run.finish, listening, scheduler)
-
-    entries = ((path, journal.entries.get(table_of[path])) for path in recordings)
-    done = [
-        path
-        for path, entry in entries
-        if entry and entry.digest and (entry.audio, entry.settings) == (str(path), plan.settings)
-    ]
-    counts = count_detections(journal, map(table_of.__getitem__, done))
-    failures = run.failures + ([] if shard else write_summaries(journal, plan, combine=combine))
-    tables = {path: out / table_of[path] for path in done}
+        run, share = ArchiveRun(folder, readout, scores), intake.arrivals[number - 1 :: shards]
+        for how, to_score in run.catch_up(share).items():
+            if scheduler is None:
+                scan_with_progress(to_score, detector, run.finish, how, workers)
+            else:
+                scan_on_cluster(to_score, detector, run.finish, how, scheduler)
+        stored = (journal.entries.get(arrival.entry.id) for arrival in share)
+        done = [entry for entry in stored if entry and entry.settings in folder.plan.settings]
+        counts = account_for(done)
+        failures += run.failures + ([] if shard else sum_up(folder, combine=combine))
+    tables = {Path(entry.path): out / entry.table for entry in done if entry.has_detections}
     return Detected(out, tables, counts, len(run.analysed_s), sum(run.analysed_s), run.regrouped, failures)

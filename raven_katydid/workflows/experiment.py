@@ -11,23 +11,25 @@ from typing import Any
 
 import pandas as pd
 
-from raven_katydid.annotations.archive import as_names
-from raven_katydid.annotations.spreadsheet import guard
+from raven_katydid.annotations.spreadsheet import frame_as_csv
+from raven_katydid.atomic import write_text
+from raven_katydid.conversion.foreign import open_any_model
+from raven_katydid.conversion.saving import write_model
 from raven_katydid.dataset.building import build_dataset, front_end_for
 from raven_katydid.dataset.sources import LabelledRecording, survey
 from raven_katydid.errors import KatydidError, UsageError, require_choice
+from raven_katydid.evaluation.annotated import annotated_audio
 from raven_katydid.evaluation.metrics import Figures
+from raven_katydid.evaluation.summary import trial_metrics
 from raven_katydid.evaluation.trial import try_model
-from raven_katydid.files import Paths, StrPath, as_paths, digest, encode, file_stamp, write_text
+from raven_katydid.files import Paths, StrPath, as_names, as_paths, digest, encode, file_stamp
 from raven_katydid.model.card import CARD_FILE
-from raven_katydid.model.scorer import Scorer
-from raven_katydid.project import Project, load_project, scenario_project
+from raven_katydid.project.folder import Project, load_project, scenario_project
+from raven_katydid.project.scenarios import paper_scenarios
 from raven_katydid.reports.experiment import pooled_curves, recall_by_class
 from raven_katydid.reports.pages import claim, write_page
 from raven_katydid.reports.trials import METRICS_FILE, REPORT_FILE, report_trial
-from raven_katydid.scenarios import paper_scenarios
-from raven_katydid.workflows.evaluate import annotated_audio
-from raven_katydid.workflows.train import train_project
+from raven_katydid.training.course import train_project
 
 log = logging.getLogger(__name__)
 
@@ -100,8 +102,9 @@ def experiment(
     results = results.astype(dict.fromkeys(_TITLES, float))
     pictures = {"pooled": pooled_curves(metrics), "by_class": recall_by_class(metrics)}
     about = {"name": project.folder.name, "recordings": len(test_set), "titles": _TITLES}
-    write_page("experiment.html", out / REPORT_FILE, results=results, **about, **pictures)
-    write_text(out / RESULTS_CSV, results.assign(scenario=results["scenario"].map(guard)).to_csv(index=False))
+    write_page(
+        "experiment.html", out / REPORT_FILE, {RESULTS_CSV: frame_as_csv(results)}, results=results, **about, **pictures
+    )
     return Experimented(results, out / REPORT_FILE, failures)
 
 
@@ -128,15 +131,15 @@ def _complete(run: Project, test_set: Sequence[LabelledRecording]) -> tuple[dict
     trained = _identity(run.settings.model_dump_json(), heard)
     if record.get("trained") != trained or not run.model.exists():
         started = time.perf_counter()
-        failures = train_project(run).failures
+        failures = train_project(run, write_model).failures
         record = {"trained": trained, "training_s": round(time.perf_counter() - started), "failures": failures}
         write_text(path, json.dumps(record))
     tested = _identity(file_stamp(run.model / CARD_FILE), test_set)
     if record.get("tested") != tested or not (run.products / METRICS_FILE).exists():
-        scorer = Scorer(run.model)
-        trial = try_model(scorer, test_set, scorer.card.grouping)
+        model = open_any_model(run.model)
+        trial = try_model(model, test_set, model.card.grouping)
         trial.warn()
-        report_trial(trial, scorer.name, scorer.card.matching, run.products)
+        report_trial(trial, trial_metrics(trial, model.name, model.card.matching), run.products)
         record |= {"tested": tested, "failures": list(dict.fromkeys(record["failures"] + trial.failures))}
         write_text(path, json.dumps(record))
     return record, json.loads((run.products / METRICS_FILE).read_bytes())

@@ -7,23 +7,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from model_bundle import koogu, pamguard, raven
 from model_bundle.description import BundleClass, Description
-from raven_katydid.audio.filters import butterworth_taps, filter_whole
-from raven_katydid.audio.recording import Samples
+from raven_katydid.atomic import atomic_file, atomic_folder, is_free, write_text
+from raven_katydid.conversion.foreign import open_any_model
 from raven_katydid.errors import KatydidError, UsageError, require_choice
-from raven_katydid.files import StrPath, absolute, atomic_file, atomic_folder, is_free, natural_order, write_text
-from raven_katydid.model.card import ImportedGraph, ModelCard, write_card
-from raven_katydid.model.scorer import Scorer
+from raven_katydid.files import StrPath, absolute, natural_order
+from raven_katydid.model.card import ModelCard, write_card
 from raven_katydid.reports.model_card import MODEL_CARD_FILE, model_card_text
 from raven_katydid.tensorflow_start import load_tensorflow
 
 _WRITERS = {"raven": raven.write, "pamguard": pamguard.write, "koogu": koogu.write}
-_TOLERANCE = 1e-3
-_TOLERANCE_WITH_FOREIGN_FILTER = 0.02
-"""Its host filtered whole recordings, and a bundle gets only segments."""
 
 
 @dataclass(frozen=True)
@@ -49,26 +43,21 @@ def export(model: StrPath, *, to: str, out: StrPath, install: bool = False) -> E
     for path in filter(None, [out, installed]):
         if not is_free(path):
             raise UsageError(f"{path}: already exists, and is kept. Choose another --out, or remove it.")
-    scorer = Scorer(model)
-    card = scorer.card
+    opened = open_any_model(model)
+    card = opened.card
 
     load_tensorflow()
     from model_bundle.saved_model import write_frozen
     from model_bundle.verifying import verify
     from raven_katydid.networks.serving import signatures
 
-    has_foreign_filter = isinstance(card.front_end, ImportedGraph) and card.front_end.filter
     with KatydidError.from_bundle_errors(), _staged(out, to) as staged:
         folder = staged / koogu.FOLDER if to == "koogu" else staged
-        write_frozen(signatures(scorer.folder, card, for_koogu=to == "koogu"), folder)
+        write_frozen(signatures(opened.folder, card, for_koogu=to == "koogu"), folder)
         _WRITERS[to](_description(card), folder)
         write_card(card, folder)
         write_text(staged / MODEL_CARD_FILE, model_card_text(card, to))
-        verified = verify(
-            staged,
-            expected=lambda segments: _own_scores(scorer, segments),
-            tolerance=_TOLERANCE_WITH_FOREIGN_FILTER if has_foreign_filter else _TOLERANCE,
-        )
+        verified = verify(staged, expected=opened.score_alone, tolerance=opened.bundle_tolerance)
     if installed and installed != out:
         with atomic_folder(installed) as partial:
             shutil.copytree(out, partial, dirs_exist_ok=True)
@@ -91,13 +80,6 @@ def _description(card: ModelCard) -> Description:
     classes = tuple(BundleClass(one.name, one.threshold, one.low_hz, one.high_hz, one.suppress) for one in card.classes)
     text = f"Exported by raven-katydid: {len(classes)} classes, segments of {front_end.segment_s:.4g} s"
     return Description(text, front_end.sample_rate, front_end.segment, classes, front_end.advance)
-
-
-def _own_scores(scorer: Scorer, segments: Samples) -> Samples:
-    front_end = scorer.card.front_end
-    if isinstance(front_end, ImportedGraph) and front_end.filter:
-        segments = filter_whole(segments, butterworth_taps(front_end.filter, front_end.sample_rate))
-    return np.stack([scorer.score(segment).max(axis=0) for segment in segments])
 
 
 def _raven_models_folder() -> Path:

@@ -9,15 +9,15 @@ from typing import Any
 
 import jinja2
 
-from raven_katydid.annotations.archive import as_names
-from raven_katydid.audio.recording import AudioInfo, audio_info
+from raven_katydid.atomic import write_text
+from raven_katydid.audio.recording import AudioInfo
 from raven_katydid.dataset.audio_choice import LONG_SEGMENT_S, are_long_songs, choose_audio, choose_clip_s
-from raven_katydid.dataset.sources import Survey, class_of, report_survey, sources_from, survey
-from raven_katydid.errors import AudioError, KatydidError, UsageError, require_choice
-from raven_katydid.files import Paths, StrPath, absolute, as_paths, write_text
-from raven_katydid.project import PROJECT_FILE, did_you_mean, settings_from
-from raven_katydid.recipes import RECIPES, overlaid
-from raven_katydid.settings import (
+from raven_katydid.dataset.sources import Survey, audio_infos, class_of, report_survey, sources_from, survey
+from raven_katydid.errors import KatydidError, UsageError, require_choice
+from raven_katydid.files import Paths, StrPath, absolute, as_names, as_paths
+from raven_katydid.project.folder import PROJECT_FILE, settings_from
+from raven_katydid.project.recipes import RECIPES, overlaid
+from raven_katydid.project.settings import (
     BACKGROUND,
     PROJECT_FORMAT,
     AudioSettings,
@@ -25,6 +25,7 @@ from raven_katydid.settings import (
     SourceKind,
 )
 from raven_katydid.spans import Spans
+from raven_katydid.wording import did_you_mean
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +73,9 @@ def init(
     if unknown := [name for name in classes.keep if name not in found.labels]:
         raise UsageError(f'No recording has the label "{unknown[0]}". {did_you_mean(unknown[0], sorted(found.labels))}')
     report_survey(found)
-    infos, failures = _audio_infos(found)
+    infos, failures = audio_infos(found.recordings)
+    for failure in failures:
+        log.error("%s", failure)
     if not found.class_names or not any(one.path in infos and one.kind != "noise" for one in found.recordings):
         raise KatydidError(
             "No labelled call was found in readable audio. Name a folder that holds both the recordings and their "
@@ -118,17 +121,6 @@ def init(
     )
     names = [classes.merge_into] if classes.merge_into else found.class_names
     return NewProject(path, len(infos), names, settings.audio, background_s, found.failures + failures)
-
-
-def _audio_infos(found: Survey) -> tuple[dict[Path, AudioInfo], list[str]]:
-    infos, failures = {}, []
-    for recording in found.recordings:
-        try:
-            infos[recording.path] = audio_info(recording.path, recording.time_expansion)
-        except AudioError as error:
-            log.error("%s", error)
-            failures.append(str(error))
-    return infos, failures
 
 
 def _background_s(found: Survey, infos: dict[Path, AudioInfo]) -> float:

@@ -3,12 +3,14 @@
 import logging
 from dataclasses import dataclass
 
-from raven_katydid.annotations.archive import listing
-from raven_katydid.detection.archive_run import ANALYSED, FAILED, TABLE_SUFFIX
-from raven_katydid.detection.journal import Journal
-from raven_katydid.detection.summaries import Plan, count_detections, write_summaries
+from raven_katydid.detection.archive_run import sum_up
 from raven_katydid.errors import KatydidError
 from raven_katydid.files import StrPath, absolute
+from raven_katydid.results.folder import ResultsFolder, listed_entries, not_results, plan_of
+from raven_katydid.results.intake import account_for
+from raven_katydid.results.journal import WHOLE_RUN, Journal, journal_files
+from raven_katydid.results.locking import writing_as
+from raven_katydid.wording import listing
 
 log = logging.getLogger(__name__)
 
@@ -23,21 +25,22 @@ class Merged:
 def merge(folder: StrPath, *, combine: bool = False) -> Merged:
     """Check that the shards in `folder` left no recording out, and write the files about the whole run."""
     out = absolute(folder)
-    plan, journal = Plan.load(out), Journal(out)
-
-    def is_done(name: str) -> bool:
-        entry = journal.entries.get(name)
-        is_ours = entry is not None and entry.settings == plan.settings
-        return is_ours and (entry.outcome == FAILED or journal.state(name) in ("current", "theirs"))  # type: ignore[union-attr]
-
-    if missing := [name.removesuffix(TABLE_SUFFIX) for name in plan.tables if not is_done(name)]:
-        raise KatydidError(
-            listing(f"{out}: recordings that are not done, or were done with other settings", missing)
-            + "\nRun their shards again, or run `detect` without --shard, which does only what is missing."
-        )
-    faulty = [name for name in plan.tables if journal.entries[name].outcome != ANALYSED]
-    failures = [record["message"] for record in journal.records(faulty)]
-    for failure in failures:
-        log.error("%s", failure)
-    counts = count_detections(journal, (name for name in plan.tables if journal.entries[name].digest))
-    return Merged(len(plan.tables), counts, failures + write_summaries(journal, plan, combine=combine))
+    if not journal_files(out):
+        raise not_results(out)
+    with writing_as(WHOLE_RUN, out):
+        journal = Journal(out)
+        if (plan := plan_of(journal)) is None:
+            raise not_results(out)
+        results = ResultsFolder(journal, plan)
+        entries = sorted(listed_entries(journal, plan), key=lambda entry: entry.number)
+        done = {entry.path: entry for entry in entries if entry.settings in plan.settings and results.has_table(entry)}
+        if missing := [path for path in plan.recordings if path not in done]:
+            raise KatydidError(
+                listing(f"{out}: recordings that are not done, or were done with other settings", missing)
+                + "\nRun their shards again, or run `detect` without --shard, which does only what is missing."
+            )
+        planned = [done[path] for path in plan.recordings]
+        failures = [f"{entry.path}: {entry.message}" for entry in planned if entry.message]
+        for failure in failures:
+            log.error("%s", failure)
+        return Merged(len(planned), account_for(planned), failures + sum_up(results, combine=combine))

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 
 from raven_katydid.annotations.frame import rows_by_value
-from raven_katydid.annotations.spreadsheet import guard
+from raven_katydid.annotations.spreadsheet import frame_as_csv
+from raven_katydid.atomic import atomic_folder, is_free, write_bytes
 from raven_katydid.cores import map_on_all_cores
 from raven_katydid.dataset.building import Dataset, build_dataset, front_end_for
 from raven_katydid.dataset.koogu_clips import write_class_list, write_clips
 from raven_katydid.dataset.segments import Segments
 from raven_katydid.errors import UsageError
-from raven_katydid.files import StrPath, absolute, atomic_file, atomic_folder, common_folder, is_free, relative_name
-from raven_katydid.project import Project, load_project
-from raven_katydid.settings import BACKGROUND
+from raven_katydid.files import StrPath, absolute, common_folder, relative_name
+from raven_katydid.project.folder import Project, load_project
+from raven_katydid.project.settings import BACKGROUND
 from raven_katydid.tensorflow_start import load_tensorflow
 
 
@@ -46,8 +47,7 @@ def prepare(folder: StrPath, *, to: str | None = None, out: StrPath | None = Non
     listed = pd.concat(
         [_listed(dataset, dataset.training, "training"), _listed(dataset, dataset.validation, "validation")]
     )
-    with atomic_file(path) as partial:
-        listed.to_csv(partial, index=False, errors="surrogateescape")
+    write_bytes(path, frame_as_csv(listed))
     return Prepared(balance_of(dataset), path, _draw_preview(project, dataset) if preview else None, dataset.failures)
 
 
@@ -99,10 +99,10 @@ def balance_of(dataset: Dataset) -> pd.DataFrame:
 
 def _listed(dataset: Dataset, segments: Segments, side: str) -> pd.DataFrame:
     """A row for each label of each segment."""
-    names = np.array([*map(guard, dataset.class_names), BACKGROUND], object)
+    names = np.array([*dataset.class_names, BACKGROUND], object)
     rows, classes = np.nonzero(np.column_stack([segments.labels > 0, segments.is_background]))
     columns = {
-        "file": np.array([guard(recording.name) for recording in dataset.recordings], object)[segments.recording[rows]],
+        "file": np.array([recording.name for recording in dataset.recordings], object)[segments.recording[rows]],
         "channel": segments.channel[rows] + 1,
         "begin_s": (segments.first[rows] / dataset.front_end.sample_rate).round(6),
         "split": side,

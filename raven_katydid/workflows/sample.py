@@ -10,29 +10,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import soundfile
 
-from raven_katydid.annotations.archive import as_names, listing
 from raven_katydid.annotations.frame import complete
 from raven_katydid.annotations.headers import SOURCE_HEADER, STRATA_CSV
-from raven_katydid.annotations.spreadsheet import guard
+from raven_katydid.annotations.spreadsheet import frame_as_csv
 from raven_katydid.annotations.writing import render_raven
-from raven_katydid.audio.clock import Clock, time_zone
-from raven_katydid.audio.recording import Recording, Samples, recordings_in
+from raven_katydid.atomic import atomic_folder, is_free, write_bytes, write_text
+from raven_katydid.audio.clock import Clock, is_doubtful, warn_of_doubtful_starts
+from raven_katydid.audio.finding import CLIPS_FOLDER, recordings_in
+from raven_katydid.audio.recording import Recording
+from raven_katydid.audio.writing import lossless, write_wav
 from raven_katydid.cores import map_on_all_cores
-from raven_katydid.dataset.strata import FACTORS, Stretch, by_clock_hour, draw, recorder_of, stratify
+from raven_katydid.ecology.strata import FACTORS, Stretch, by_clock_hour, draw, recorder_of, stratify
 from raven_katydid.errors import AudioError, KatydidError, UsageError, require_choice
-from raven_katydid.files import (
-    Paths,
-    StrPath,
-    absolute,
-    as_paths,
-    atomic_folder,
-    common_folder,
-    is_free,
-    relative_name,
-    write_text,
-)
+from raven_katydid.files import Paths, StrPath, absolute, as_names, as_paths, common_folder, relative_name
+from raven_katydid.results.census import without_copies
+from raven_katydid.wording import listing
 
 log = logging.getLogger(__name__)
 
@@ -67,11 +60,11 @@ def sample(
     inputs, out = as_paths(audio), absolute(out)
     if not is_free(out):
         raise UsageError(f"{out}: is not empty, and may hold labels. Choose a new folder.")
-    clock = Clock(time_zone(timezone) if timezone else None, time_pattern) if set(factors) - {"recorder"} else None
+    clock = Clock.of(timezone, time_pattern) if set(factors) - {"recorder"} else None
     root = common_folder(inputs)
-    path_of = {relative_name(path, root): path for path in recordings_in(inputs)}
     failures: list[str] = []
-    stretches = _stretches(path_of, root.name if root else "", clock, failures)
+    path_of = {relative_name(path, root): path for path in without_copies(recordings_in(inputs, failures))}
+    stretches = _stretches(path_of, root, clock, failures)
     names = {one.name for one in stretches}
     stretches = [one for one in stretches if one.end_s - one.begin_s >= clip_s - 1e-6]
     if short := sorted(names - {one.name for one in stretches}):
@@ -101,18 +94,18 @@ def sample(
         columns["file_start_s"] = np.cumsum(columns["end_s"]) - columns["end_s"]
         write_text(partial / SAMPLE_TABLE, render_raven(columns).text)
         frame = pd.DataFrame(strata, columns=[*factors, "available", "sampled"])
-        write_text(partial / STRATA_CSV, frame.map(lambda cell: guard(str(cell))).to_csv(index=False))
+        write_bytes(partial / STRATA_CSV, frame_as_csv(frame))
     _report_empty(frame, factors)
     return Sampled(out / SAMPLE_TABLE, len(rows), frame, failures)
 
 
-def _stretches(path_of: dict[Path, Path], archive: str, clock: Clock | None, failures: list[str]) -> list[Stretch]:
-    undated, unreadable, in_utc = [], [], []
+def _stretches(path_of: dict[Path, Path], root: Path | None, clock: Clock | None, failures: list[str]) -> list[Stretch]:
+    undated, unreadable, in_utc, doubtful = [], [], [], []
 
     def read_header(name: Path) -> list[Stretch]:
         try:
             with Recording(path_of[name]) as recording:
-                whole = Stretch(name, recorder_of(name, recording.metadata, archive), 0, recording.declared_s)
+                whole = Stretch(name, recorder_of(path_of[name], root, recording.metadata), 0, recording.declared_s)
         except AudioError as error:
             unreadable.append(str(error))
             return []
@@ -120,6 +113,7 @@ def _stretches(path_of: dict[Path, Path], archive: str, clock: Clock | None, fai
             return [whole]
         if start := clock.start(path_of[name], recording.metadata.start):
             in_utc.append(start.utcoffset() == timedelta(0) and not clock.zone)
+            doubtful.extend([str(path_of[name])] * is_doubtful(start))
             return list(by_clock_hour(whole, start, clock.zone))
         undated.append(str(path_of[name]))
         return []
@@ -131,6 +125,7 @@ def _stretches(path_of: dict[Path, Path], archive: str, clock: Clock | None, fai
     for failure in sorted(unreadable):
         log.error("%s", failure)
         failures.append(failure)
+    warn_of_doubtful_starts(sorted(doubtful))
     if any(in_utc):
         log.warning("Some recorders kept UTC, so their hours are in UTC. Give --timezone for local hours.")
     return found
@@ -146,29 +141,19 @@ def _write_clips(
         whole = recording.excerpt(starts_s[0], starts_s[0] + len(starts_s) * length / rate)
     if whole.shape[1] < (len(starts_s) - 0.01) * length:
         raise AudioError(f"{path}: is truncated or damaged, and ends before {starts_s[-1] + clip_s:.1f} s.")
-    whole, subtype = _lossless(whole)
-    (folder / "clips").mkdir(exist_ok=True)
+    whole, subtype = lossless(whole)
+    (folder / CLIPS_FOLDER).mkdir(exist_ok=True)
     rows = []
     for number, start_s in enumerate(starts_s):
         clip = whole[:, number * length : (number + 1) * length]
         # Plain, and unlike any other, so that the table finds its clips wherever the folder moves.
         name = f"{first_number + number:05}_{re.sub(r'[^A-Za-z0-9-]+', '_', path.stem)[:80]}_at_{start_s:g}s.wav"
-        with (folder / "clips" / name).open("wb") as file:
-            soundfile.write(file, clip.T, rate, subtype, format="WAV")
+        write_wav(folder / CLIPS_FOLDER / name, clip, rate, subtype)
         time = stretch.time and stretch.time + timedelta(seconds=start_s - stretch.begin_s)
         box = {"begin_s": 0, "end_s": clip.shape[1] / rate, "low_hz": 0, "high_hz": rate / 2}
         origin = {"Recorder": stretch.recorder, SOURCE_HEADER: str(path), "Source Offset (s)": f"{start_s:.3f}"}
-        rows.append({"file": f"clips/{name}", **box, **origin, "Clock Time": time.isoformat() if time else ""})
+        rows.append({"file": f"{CLIPS_FOLDER}/{name}", **box, **origin, "Clock Time": time.isoformat() if time else ""})
     return rows
-
-
-def _lossless(samples: Samples) -> tuple[np.ndarray, str]:
-    """The samples in the narrowest of WAV's formats that holds them exactly, and its name."""
-    for bits in (16, 24):
-        steps = samples * 2 ** (bits - 1)
-        if np.array_equal(steps, steps.round().clip(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)):
-            return steps.astype(np.int32) << (32 - bits), f"PCM_{bits}"
-    return samples, "FLOAT"
 
 
 def _report_empty(strata: pd.DataFrame, factors: Sequence[str]) -> None:

@@ -1,55 +1,19 @@
 """`train`: from a project to its model."""
 
-import logging
-import time
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from importlib.metadata import version
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from raven_katydid.annotations.archive import counted, listing
-from raven_katydid.annotations.frame import free_name
-from raven_katydid.audio.front_end import FrontEnd
-from raven_katydid.dataset.building import Dataset, build_dataset, front_end_for, model_front_end
-from raven_katydid.dataset.sampling import class_weights
-from raven_katydid.errors import KatydidError, UsageError
-from raven_katydid.evaluation.calibration import from_annotations, with_choices
-from raven_katydid.evaluation.trial import try_model
-from raven_katydid.files import StrPath, absolute, atomic_folder, digest, encode, file_stamp, is_free
+from raven_katydid.conversion.saving import write_model
+from raven_katydid.errors import UsageError
+from raven_katydid.files import StrPath, absolute
 from raven_katydid.model.card import (
-    KERAS_FILE,
-    ModelCard,
-    ModelClass,
     read_card,
-    trainable_front_end,
-    write_card,
 )
-from raven_katydid.model.scorer import Scorer
-from raven_katydid.project import Project, load_project
-from raven_katydid.tensorflow_start import load_tensorflow
+from raven_katydid.project.folder import load_project
+from raven_katydid.training.course import Trained, train_project
 
 if TYPE_CHECKING:
     from raven_katydid.plugin.chains import Step
-
-log = logging.getLogger(__name__)
-
-_FIRST_THRESHOLDS = (0.3, 0.7)
-"""A class's held-out calls often come from one recording, which cannot justify an extreme threshold."""
-
-
-@dataclass(frozen=True)
-class Trained:
-    model: Path
-    history: dict[str, list[Any]]
-    """`loss` and `val_loss` for each epoch."""
-    earlier_model: Path | None
-    """Where the project's previous model now is."""
-    failures: list[str]
 
 
 def train(
@@ -71,158 +35,4 @@ def train(
     if base_card and network not in (None, base_card.network):
         raise UsageError(f"{base}: is a {base_card.network} network, so it cannot be trained as {network}.")
     project = load_project(folder, network=base_card.network if base_card else network, epochs=epochs, seed=seed)
-    return train_project(project, base, extra_steps)
-
-
-def train_project(project: Project, base: Path | None = None, extra_steps: Sequence["Step"] = ()) -> Trained:
-    settings = project.settings.training
-    front_end = trainable_front_end(read_card(base), base) if base else model_front_end(project.settings)
-    dataset = build_dataset(project, front_end_for(project.settings, front_end))
-
-    load_tensorflow(for_training=True)
-    from raven_katydid.networks.along import BestOfClip
-    from raven_katydid.plugin.architecture import Architecture, FineTuned
-    from raven_katydid.plugin.feeder import SegmentFeeder
-    from raven_katydid.reports.curves import plot_losses
-    from raven_katydid.training.checkpoint import Checkpoint
-    from raven_katydid.training.fitting import (
-        Plan,
-        fit,
-        learning_rate_schedule,
-        seed_everything,
-        weighted_cross_entropy,
-    )
-    from raven_katydid.training.optimizers import optimizer_for
-    from raven_katydid.training.saving import write_model
-
-    seed_everything(settings.seed)
-    feeder = SegmentFeeder(dataset, project.settings, extra_steps)
-    architecture = (
-        FineTuned(base, dataset.class_names)
-        if base
-        else Architecture(
-            settings.network, front_end, shapes=settings.shapes, imagenet_weights=settings.imagenet_weights
-        )
-    )
-    fitted = architecture([front_end.bins, front_end.frames], feeder.num_classes, True)
-    weights = class_weights(dataset.training.per_class) if settings.balance == "weights" else np.float32(1)
-    plan = Plan(
-        settings.epochs,
-        settings.batch_size,
-        learning_rate_schedule(settings),
-        optimizer_for(settings),
-        weighted_cross_entropy(weights),
-        validate_until=feeder.reclaims_from,
-    )
-    log.info(
-        "Training %s on %s: %s of %s.",
-        settings.network,
-        counted(feeder.num_classes, "class"),
-        counted(settings.epochs, "epoch"),
-        counted(feeder.epoch_size, "clip" if settings.clip_s else "segment"),
-    )
-    if feeder.reclaims_from:
-        log.info("After epoch %d, validation ends and the held-out focal recordings join in.", feeder.reclaims_from)
-    held_out = {
-        n for n in dataset.split.held_out if not (feeder.reclaims_from and dataset.recordings[n].kind == "focal")
-    }
-    checkpoint = Checkpoint(project.checkpoint, _run_identity(project, dataset, base, extra_steps))
-    history = fit(fitted if front_end == dataset.front_end else BestOfClip(fitted, front_end), feeder, plan, checkpoint)
-
-    course = {"segments": settings.epochs * feeder.epoch_size, "history": history}
-    with atomic_folder(project.model) as partial:
-        write_model(fitted, _card(project, dataset, front_end, held_out, base, course), partial)
-        _set_first_thresholds(partial, dataset)
-        plot_losses(history, partial / "training.png")
-        earlier = _set_aside(project.model)
-    checkpoint.path.unlink()
-    return Trained(project.model, history, earlier, dataset.failures)
-
-
-def _set_first_thresholds(model: Path, dataset: Dataset) -> None:
-    """From the field alone: clean focal recordings say nothing of false detections."""
-    scorer = Scorer(model)
-    card = scorer.card
-    outdoors = [one for one in dataset.held_out if one.kind != "focal"]
-    if outdoors and not all(one.suppress for one in card.classes):
-        with suppress(KatydidError):  # the audio's drive was removed during training
-            trial = try_model(scorer, outdoors, card.grouping)
-            choices = from_annotations(trial.reference, trial.detector, None, card.matching, limits=_FIRST_THRESHOLDS)
-            card = with_choices(card, choices)
-            write_card(card, model)
-    if uncalibrated := [one.name for one in card.classes if not (one.calibration or one.suppress)]:
-        log.info(listing("Uncalibrated at 0.5, for want of held-out field calls", uncalibrated, most=5))
-
-
-def _run_identity(project: Project, dataset: Dataset, base: Path | None, extra_steps: Sequence["Step"]) -> str:
-    facts: list[object] = [
-        project.settings.model_dump_json(),
-        dataset.class_names,
-        base and file_stamp(base / KERAS_FILE),
-    ]
-    facts += [
-        [recording.fingerprint for recording in dataset.recordings],
-        digest(dataset.training.labels.tobytes()),
-    ]
-    facts += [[(type(step.augmentation).__name__, step.probability) for step in extra_steps]]
-    return digest(encode(repr(facts)))
-
-
-def _card(
-    project: Project,
-    dataset: Dataset,
-    front_end: FrontEnd,
-    held_out: set[int],
-    base: Path | None,
-    course: dict[str, Any],
-) -> ModelCard:
-    rules = project.settings.classes
-    suppressed = {*rules.suppress, *([rules.reject] if rules.keep else [])}
-    classes = [
-        ModelClass(
-            name=one.name,
-            low_hz=one.low_hz,
-            high_hz=one.high_hz,
-            duration_s=round(one.duration_s, 4),
-            suppress=one.name in suppressed,
-        )
-        for one in dataset.classes
-    ]
-    recordings = [
-        {
-            "name": Path(one.name).name,
-            "source": one.kind,
-            "audio": one.fingerprint,
-            "held_out": number in held_out,
-        }
-        for number, one in enumerate(dataset.recordings)
-        if one.kind
-    ]
-    provenance = {
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "raven_katydid": version("raven-katydid"),
-        "calls": {one.name: one.calls for one in dataset.classes},
-        "recordings": recordings,
-        **course,
-        "fine_tuned_from": base and read_card(base).provenance,
-    }
-    # Models are passed around, so they do not say where anyone keeps their files.
-    private = {"source": True, "augmentation": {"impulse_responses"}, "training": {"imagenet_weights"}}
-    return ModelCard(
-        network=project.settings.training.network,
-        front_end=front_end,
-        classes=tuple(classes),
-        grouping=project.settings.detection.grouping,
-        matching=project.settings.detection.matching,
-        settings=project.settings.model_dump(mode="json", exclude=private),  # type: ignore[arg-type]
-        provenance=provenance,
-    )
-
-
-def _set_aside(model: Path) -> Path | None:
-    if is_free(model):
-        return None
-    shelf = model.with_name("earlier-models")
-    shelf.mkdir(exist_ok=True)
-    stamp = time.strftime("%Y-%m-%d-%H%M%S", time.localtime(model.stat().st_mtime))
-    return model.rename(shelf / free_name(stamp, {path.name for path in shelf.iterdir()}))
+    return train_project(project, write_model, base, extra_steps)

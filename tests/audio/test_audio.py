@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from raven_katydid.audio.filters import convolve_valid, filter_blocks, highpass_taps
+from raven_katydid.audio.finding import find_recordings
 from raven_katydid.audio.front_end import power
-from raven_katydid.audio.recording import Recording, find_recordings
+from raven_katydid.audio.recording import Recording
 from raven_katydid.audio.resampling import read_at_rate
 from raven_katydid.audio.windows import overlapping_windows
 from raven_katydid.errors import AudioError

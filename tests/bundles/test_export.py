@@ -11,9 +11,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import raven_katydid
 from model_bundle.description import safe_keys
+from raven_katydid.conversion.foreign import open_any_model
 from raven_katydid.detection.scanning import score_recording
 from raven_katydid.model.card import read_card, write_card
-from raven_katydid.model.scorer import Scorer
 
 NAMES = ["Ectemna dumicola", 'Anaulacomera "wallace", type 2', "Panacanthus é", "panacanthus e", "=蝉"]
 
@@ -55,7 +55,7 @@ def chorus(study, tmp_path_factory):
 def test_a_raven_bundle_in_a_v1_session_gives_detects_scores(network, request, chorus, tmp_path):
     folder = request.getfixturevalue(network)
     raven_katydid.export(folder, to="raven", out=tmp_path / "bundle")
-    expected = score_recording(chorus, Scorer(folder)).values[0]
+    expected = score_recording(chorus, open_any_model(folder)).values[0]
     assert expected.std(axis=0).max() > 0.02
     np.testing.assert_allclose(session_scores(tmp_path / "bundle", segments_of(chorus)), expected, atol=1e-3)
 
@@ -90,7 +90,7 @@ def test_a_raven_bundle_has_ravens_layout_and_installs(named, tmp_path, monkeypa
 @pytest.mark.parametrize(("to", "name"), [("raven", "b"), ("pamguard", "b.kgu"), ("koogu", "b")])
 def test_a_bundle_imports_again_with_its_classes_advance_and_scores(named, chorus, tmp_path, to, name):
     raven_katydid.export(named, to=to, out=tmp_path / name)
-    ours, again = Scorer(named), Scorer(tmp_path / name)
+    ours, again = open_any_model(named), open_any_model(tmp_path / name)
     assert again.card.classes == ours.card.classes and (again.folder / "model.onnx").exists()
     np.testing.assert_allclose(score_recording(chorus, again).values, score_recording(chorus, ours).values, atol=0.01)
     if to == "pamguard":
@@ -120,7 +120,7 @@ def test_safe_keys_never_collide():
 def test_a_keras_2_koogu_model_gives_koogus_scores_here_and_in_raven(keras2, tmp_path):
     koogus = np.load(keras2 / "scores/0.wav.npz")["scores"]
     assert np.ptp(koogus, axis=1).max() > 0.1
-    scorer = Scorer(keras2 / "model")
+    scorer = open_any_model(keras2 / "model")
     assert (scorer.folder / "model.onnx").exists() and scorer.card.class_names == ["a", "b"]
     np.testing.assert_allclose(score_recording(keras2 / "audio/0.wav", scorer).values, koogus, atol=0.01)
     raven_katydid.export(keras2 / "model", to="raven", out=tmp_path / "bundle")

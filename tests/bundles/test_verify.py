@@ -12,8 +12,8 @@ from helpers import run, tones, write_audio
 import raven_katydid
 from model_bundle import pamguard, raven
 from model_bundle.description import BundleClass, Description
+from raven_katydid.conversion.foreign import open_any_model
 from raven_katydid.detection.scanning import score_recording
-from raven_katydid.model.scorer import Scorer
 
 TWO_CLASSES = Description("", 16_000, 800, (BundleClass("quiet", 0.3, 100, 900), BundleClass("loud", suppress=True)))
 
@@ -134,5 +134,5 @@ def test_a_kgus_filter_is_honoured_and_it_is_converted_only_once(tmp_path, caplo
     audio = write_audio(tmp_path / "a.wav", tones(1, [(0, 1)], pitch_hz=500) + tones(1, [(0.5, 1)], pitch_hz=6000))
     caplog.set_level("INFO")
     for _ in range(2):
-        loud = score_recording(audio, Scorer(tmp_path / "b.kgu")).values[0, :, 1]
+        loud = score_recording(audio, open_any_model(tmp_path / "b.kgu")).values[0, :, 1]
     assert np.allclose([loud[10], loud[60]], [0, 0.3], atol=0.02) and caplog.text.count("Converting") == 1

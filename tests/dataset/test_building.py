@@ -7,7 +7,7 @@ from helpers import annotated, append_settings, edit_settings, run, tones, write
 import raven_katydid
 from raven_katydid.dataset.building import build_dataset, front_end_for
 from raven_katydid.dataset.sampling import sampling_odds
-from raven_katydid.project import load_project
+from raven_katydid.project.folder import load_project
 
 CALLS = [(1.5, 1.9, "a"), (4, 4.5, "b")]
 

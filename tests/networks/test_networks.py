@@ -7,13 +7,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from model_bundle.verifying import probe_segments
 from raven_katydid.audio.front_end import FrontEnd, condition, spectrogram_db
-from raven_katydid.model.scorer import Scorer
+from raven_katydid.conversion.foreign import open_any_model
 from raven_katydid.networks import mobilenet
 from raven_katydid.networks.assembly import build_network, load_network, score_segments, with_classes
 from raven_katydid.networks.batch_norm import BatchNorm
 from raven_katydid.networks.spectrogram import Spectrogram, normalise
 from raven_katydid.networks.spectrogram import spectrogram_db as graph_spectrogram_db
-from raven_katydid.settings import AudioSettings
+from raven_katydid.project.settings import AudioSettings
 
 PAPER = front_end(per_segment=True)
 
@@ -55,7 +55,7 @@ def test_scipy_and_the_graph_make_the_same_spectrogram(made):
     [(front_end(), True), (front_end(44_100, 400, 20_000), False), (front_end(8000, 1000, 3000), True)],
 )
 def test_stream_along_a_recording_equals_stream_on_each_segment_alone(tmp_path, made, shapes):
-    scorer = Scorer(untrained_model(tmp_path, "stream", made, shapes=shapes))
+    scorer = open_any_model(untrained_model(tmp_path, "stream", made, shapes=shapes))
     assert ("Conv" in [node.op_type for node in onnx.load(tmp_path / "model.onnx").graph.node]) == shapes
     samples = probe_segments(made.segment).ravel()
     segments = sliding_window_view(samples, made.segment)[:: made.advance]
@@ -68,7 +68,7 @@ def test_stream_along_a_recording_equals_stream_on_each_segment_alone(tmp_path, 
 
 @pytest.mark.parametrize("edge", [slice(0, 240), slice(-240, None)])
 def test_stream_hears_a_segment_to_its_edges(model, edge):
-    scorer = Scorer(model)
+    scorer = open_any_model(model)
     segment = probe_segments(76_800)[2]
     changed = segment.copy()
     changed[edge] += 0.3 * np.sin(np.arange(240))
@@ -84,7 +84,7 @@ def test_fused_batch_norm_trains_as_keras_own_does(scale):
 
 
 def test_classes_that_stay_keep_their_scores_when_others_are_added(model):
-    network, names = load_network(model), Scorer(model).card.class_names
+    network, names = load_network(model), open_any_model(model).card.class_names
     spectrograms = np.random.default_rng(0).normal(0, 6, (2, *network.input_shape[1:]))
     changed = with_classes(network, names, ["new", names[2]])
     np.testing.assert_allclose(changed(spectrograms)[:, 1], network(spectrograms)[:, 2], atol=1e-6)

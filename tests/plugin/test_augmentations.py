@@ -6,7 +6,7 @@ from helpers import front_end
 from raven_katydid.dataset.impulse_responses import forest_responses
 from raven_katydid.plugin import augmentations as our
 from raven_katydid.plugin.chains import Chain, Step, steps_from
-from raven_katydid.project import settings_from
+from raven_katydid.project.folder import settings_from
 
 IMPULSE = np.eye(1, 2000, 100, np.float32)[0]
 ONES = np.ones(2000, np.float32)

@@ -2,7 +2,7 @@ import keras
 import numpy as np
 import pytest
 
-from raven_katydid.settings import TrainingSettings
+from raven_katydid.project.settings import TrainingSettings
 from raven_katydid.training.optimizers import optimizer_for
 
 

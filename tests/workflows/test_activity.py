@@ -1,10 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import run
+from helpers import recording, run, write
 
 import raven_katydid
-from raven_katydid.reports.activity import ClassPictures
+from raven_katydid.reports.activity import ClassPictures, night_columns
 
 CALLING_SHARE = {20: 0.5, 21: 0.25, 22: 0.25, 3: 0.1}
 """Of each local hour, for the chirper. The chorus runs unbroken from 23:00 to 01:00, at the wet site alone."""
@@ -89,3 +91,33 @@ def test_a_class_is_drawn_the_same_whichever_came_before_it(result):
     used, new = (ClassPictures(nights, ["=wet", "dry"], None) for _ in range(2))
     chirper, bat = (hourly[hourly["class"] == name] for name in ("chirper", "bat"))
     assert used.of(chirper) != used.of(bat) == new.of(bat)
+
+
+def test_undated_recordings_give_totals_by_site(small, season):
+    for number, name in enumerate(["siteA/x.wav", "siteC/19700101_000000.wav"]):
+        recording(season / name, number)
+    found = raven_katydid.detect(small, "ar", out="d").detections
+    result = raven_katydid.activity("d", out="a")
+    assert result.sites.recorded_s.tolist() == [12, 8, 4] * 2 and result.hourly.recorded_s.sum() == 2 * 16
+    assert result.totals.detections.tolist() == [found["c0"], found["c1"]]
+    raven_katydid.detect(small, season / "siteA/x.wav", out="undated")
+    result = run("activity", "undated", "--out", "b")
+    assert result.exit_code == 0 and "siteA" in result.stdout and len(pd.read_csv("b/sites.csv")) == 2
+
+
+def test_the_months_between_surveys_take_no_room(small, season):
+    for number, day in enumerate(["20240601", "20241130", "20241201"]):
+        recording(season / f"siteA/A_{day}_220000.wav", 10 + number)
+    raven_katydid.detect(small, "ar", out="d")
+    result = raven_katydid.activity("d", out="a", timezone="UTC-5", location=(9, -80))
+    days = ["05-28", "05-29", "05-30", "05-31", "06-01", "11-30", "12-01"]
+    assert [night[5:] for night in result.occupancy.columns[2:]] == days
+    assert len(night_columns(pd.DatetimeIndex(result.hourly.night.unique()).sort_values())) == len(days) + 1
+
+
+def test_files_beside_a_page_that_cannot_vouch_for_them_are_set_aside(small, season):
+    raven_katydid.detect(small, "ar", out="d")
+    write(Path("a/activity.html"), '<meta name="generator" content="raven-katydid">')
+    write(Path("a/occupancy.csv"), "perhaps edited")
+    raven_katydid.activity("d", out="a")
+    assert Path("a/occupancy-earlier.csv").read_text() == "perhaps edited"

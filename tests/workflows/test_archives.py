@@ -5,16 +5,16 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import soundfile
 from distributed import Client, LocalCluster
-from helpers import run, with_chunk, write_audio
+from helpers import files_in, run, with_chunk, write_audio
 
 import raven_katydid
-from raven_katydid.detection import archive_run
 
 
 @pytest.fixture(scope="module")
@@ -35,14 +35,9 @@ def archive(night, tmp_path_factory):
     return folder
 
 
-def outputs(folder):
-    files = [path for path in folder.rglob("[!.]*.*") if "journal" not in path.parts]
-    return {path.relative_to(folder): path.read_bytes() for path in files}
-
-
 @pytest.fixture(scope="module")
 def unbroken(model, archive, tmp_path_factory):
-    return outputs(raven_katydid.detect(model, archive, out=tmp_path_factory.mktemp("unbroken")).out)
+    return files_in(raven_katydid.detect(model, archive, out=tmp_path_factory.mktemp("unbroken")).out)
 
 
 def table_count(folder):
@@ -59,13 +54,13 @@ def test_twenty_kills_leave_no_half_written_file_and_the_same_result(model, arch
                 time.sleep(0.003)
             time.sleep(random.uniform(0, 0.012))
             process.kill()
-        assert process.returncode != 0 and outputs(tmp_path).items() <= unbroken.items()
+        assert process.returncode != 0 and files_in(tmp_path).items() <= unbroken.items()
     assert 0 < raven_katydid.detect(model, archive, out=tmp_path).analysed <= 220
-    assert outputs(tmp_path) == unbroken and not list(tmp_path.rglob(".*"))
+    assert files_in(tmp_path) == unbroken and not list(tmp_path.rglob(".*"))
 
 
 def test_a_full_disk_ends_with_a_message_and_loses_no_finished_work(model, archive, unbroken, tmp_path, monkeypatch):
-    write_bytes = archive_run.write_bytes
+    write_bytes = Path.write_bytes
 
     def fill_up(path, content):
         if table_count(tmp_path) >= 200:
@@ -73,10 +68,10 @@ def test_a_full_disk_ends_with_a_message_and_loses_no_finished_work(model, archi
         write_bytes(path, content)
 
     with monkeypatch.context() as patched:
-        patched.setattr(archive_run, "write_bytes", fill_up)
+        patched.setattr(Path, "write_bytes", fill_up)
         result = run("detect", model, archive, "--out", tmp_path)
     assert result.exit_code == 1 and "No space left on device" in result.stderr
-    assert raven_katydid.detect(model, archive, out=tmp_path).analysed <= 40 and outputs(tmp_path) == unbroken
+    assert raven_katydid.detect(model, archive, out=tmp_path).analysed <= 40 and files_in(tmp_path) == unbroken
 
 
 def test_three_shards_merge_into_the_same_result_once_none_is_missing(model, archive, unbroken, tmp_path):
@@ -84,7 +79,7 @@ def test_three_shards_merge_into_the_same_result_once_none_is_missing(model, arc
         assert run("detect", model, archive, "--out", tmp_path, "--shard", shard).exit_code == 0
     assert "not done, or were done with other settings (80)" in run("merge", tmp_path).stderr
     run("detect", model, archive, "--out", tmp_path, "--shard", "2/3")
-    assert run("merge", tmp_path).exit_code == 0 and outputs(tmp_path) == unbroken
+    assert run("merge", tmp_path).exit_code == 0 and files_in(tmp_path) == unbroken
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_result(model, archive, unbroken, tmp_path):
@@ -101,7 +96,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_result(model, archive, unb
         threading.Thread(target=kill_a_worker, daemon=True).start()
         client.wait_for_workers(2)
         assert not raven_katydid.detect(model, archive, out=tmp_path, scheduler=cluster.scheduler_address).failures
-    assert done_at_kill[0] < 200 and outputs(tmp_path) == unbroken
+    assert done_at_kill[0] < 200 and files_in(tmp_path) == unbroken
 
 
 def test_the_run_record_says_what_became_of_every_file(model, night, tmp_path):
@@ -151,4 +146,4 @@ def test_stored_scores_are_grouped_again_without_the_model(model, study, tmp_pat
     raven_katydid.detect(model, study / "new", out=tmp_path / "a", scores=True)
     again = raven_katydid.detect(model, study / "new", out=tmp_path / "a", threshold=0.2, grouping="paper")
     fresh = raven_katydid.detect(model, study / "new", out=tmp_path / "b", threshold=0.2, grouping="paper")
-    assert (again.analysed, again.regrouped) == (0, 3) and outputs(fresh.out).items() < outputs(again.out).items()
+    assert (again.analysed, again.regrouped) == (0, 3) and files_in(fresh.out).items() < files_in(again.out).items()

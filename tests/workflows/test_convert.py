@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 from helpers import USUAL, annotated, run, tones, write, write_audio, write_table
 
+import raven_katydid
 from raven_katydid import read_annotations
 
 CLEAN = (
@@ -127,3 +128,33 @@ def test_the_koogu_target_lists_each_recording_with_a_clean_table(tmp_path):
 
 def test_a_missing_source_is_a_wrong_call(tmp_path):
     assert run("convert", tmp_path / "absent", "--to", "csv", "--out", tmp_path / "out").exit_code == 2
+
+
+@pytest.mark.parametrize(("to", "out"), [("csv", "all.csv"), ("raven", "clean"), ("audacity", "labels")])
+def test_a_converted_copy_beside_the_tables_does_not_double_the_calls(small, tmp_path, to, out):
+    for name in "ab":
+        annotated(tmp_path / f"w/{name}.wav", [(1.23456, 2, "c0"), (4, 5, "c0")], sample_rate=8000)
+    raven_katydid.convert(tmp_path / "w", to=to, out=tmp_path / "w" / out)
+    assert raven_katydid.evaluate(small, tmp_path / "w", out=tmp_path / "report").metrics["pooled"]["calls"] == 4
+    assert raven_katydid.convert(tmp_path / "w", to="csv", out=tmp_path / "again.csv").selections == 4
+
+
+def test_corrected_tables_inside_a_source_are_never_replaced(tmp_path):
+    write(tmp_path / "a.Table.1.selections.txt", CLEAN)
+    corrected = write(tmp_path / "checked/a.Table.1.selections.txt", "my corrections")
+    result = run("convert", tmp_path, "--to", "raven", "--out", tmp_path / "checked", "--overwrite")
+    assert result.exit_code == 1 and "among the sources" in result.stderr and corrected.read_text() == "my corrections"
+
+
+def test_a_huge_label_map_is_refused_unread(tmp_path):
+    with (tmp_path / "map.csv").open("wb") as file:
+        file.truncate(2 << 30)
+    result = run("convert", write(tmp_path / "a.txt", CLEAN), "--to=csv", "--out", tmp_path / "o", "--map", file.name)
+    assert result.exit_code == 1 and "map.csv: is 2,048 MB, and the limit" in result.stderr
+
+
+@pytest.mark.parametrize("label", ["biguttulus\N{MULTIPLICATION SIGN}brunneus", "♂", "蟋蟀", "сверчок"])
+def test_valid_utf8_is_read_as_it_is_and_marked_for_excel(tmp_path, label):
+    raven_katydid.convert(write_table(tmp_path / "a.txt", [(1, 2, label)]), to="csv", out=tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_bytes().startswith(b"\xef\xbb\xbffile,")
+    assert read_annotations(tmp_path / "a.csv").label.tolist() == [label]

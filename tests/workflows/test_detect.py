@@ -81,7 +81,8 @@ def test_a_rerun_does_only_what_is_missing_or_changed(model, audio, tmp_path, ni
     assert (analysed(), analysed()) == (3, 0)
     (tmp_path / "out/z.WAV.selections.txt").unlink()
     write_audio(audio / "site/a.wav", night[:500_000], 96_000)
-    assert (analysed(), analysed(threshold=0.9), analysed(threshold=0.9, scores=True)) == (2, 3, 3)
+    assert (analysed(), analysed(threshold=0.9), analysed(threshold=0.9, scores=True)) == (1, 3, 3)
+    assert (tmp_path / "out/z.WAV.selections.txt").exists()
 
 
 def test_an_edited_table_and_a_strangers_file_are_never_overwritten(model, audio, tmp_path):
@@ -95,11 +96,13 @@ def test_an_edited_table_and_a_strangers_file_are_never_overwritten(model, audio
     assert (edited.read_text(), (audio / "z.WAV.selections.txt").read_text()) == ("my verdicts", "my annotations")
 
 
-def test_results_of_other_settings_or_another_sites_namesake_are_not_mixed_in(model, audio, tmp_path, night):
+def test_other_settings_are_not_mixed_in_and_a_namesake_gets_its_own_table(model, audio, tmp_path, night):
     raven_katydid.detect(model, audio, out=tmp_path / "out")
     assert run("detect", model, audio / "z.WAV", "--out", tmp_path / "out", "--threshold", 0.9).exit_code == 2
     namesake = write_audio(tmp_path / "other/z.WAV", night, 96_000)
-    assert "belongs to" in raven_katydid.detect(model, namesake, out=tmp_path / "out").failures[0]
+    assert raven_katydid.detect(model, namesake, out=tmp_path / "out").tables == {
+        namesake: tmp_path / "out/other/z.WAV.selections.txt"
+    }
 
 
 def test_a_class_above_the_nyquist_frequency_is_reported_as_not_analysed(model, tmp_path):

@@ -3,8 +3,8 @@ import json
 from helpers import annotated, append_settings, edit_settings, run
 
 import raven_katydid
-from raven_katydid.project import load_project, scenario_project
-from raven_katydid.scenarios import paper_scenarios
+from raven_katydid.project.folder import load_project, scenario_project
+from raven_katydid.project.scenarios import paper_scenarios
 
 
 def project(folder, settings=""):

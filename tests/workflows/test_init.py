@@ -2,7 +2,7 @@ import pytest
 from helpers import annotated, append_settings, edit_settings, run, tones, write_audio
 
 import raven_katydid
-from raven_katydid.project import load_project
+from raven_katydid.project.folder import load_project
 
 
 @pytest.fixture

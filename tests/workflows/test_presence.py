@@ -5,10 +5,10 @@ import pytest
 from helpers import append_settings, edit_settings, run, tones, write, write_audio, write_table
 
 import raven_katydid
+from raven_katydid.conversion.foreign import open_any_model
 from raven_katydid.dataset.sources import survey
 from raven_katydid.detection.scanning import score_recording
-from raven_katydid.model.scorer import Scorer
-from raven_katydid.project import load_project
+from raven_katydid.project.folder import load_project
 
 
 def labelled(folder, *options):
@@ -88,7 +88,7 @@ def test_from_labels_without_times_a_network_learns_when_the_call_is(tmp_path, n
     middles_s = ((found.begin_s + found.end_s) / 2).to_numpy()
     is_near = np.abs(middles_s[:, np.newaxis] - [3.35, 8.75]) < (0.2 if network == "crnn" else 0.5)
     assert is_near.any(axis=0).all() and is_near.any(axis=1).all()
-    segments = score_recording(audio, Scorer(model)).segments
+    segments = score_recording(audio, open_any_model(model)).segments
     assert np.diff(segments.begin_s).min() > 0 and segments.end_s[-1] == pytest.approx(9, abs=0.03)
     assert segments.duration_s[0] == pytest.approx(0.046 if network == "crnn" else 0.8, abs=0.001)
     assert raven_katydid.export(model, to="raven", out=tmp_path / "bundle").largest_difference < 1e-4

@@ -9,7 +9,7 @@ from helpers import append_settings, run, tones, write_audio
 import raven_katydid
 from raven_katydid.dataset.building import build_dataset, front_end_for
 from raven_katydid.model.card import read_card
-from raven_katydid.project import load_project
+from raven_katydid.project.folder import load_project
 
 
 @pytest.fixture

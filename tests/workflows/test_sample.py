@@ -7,7 +7,7 @@ from helpers import run, tones, with_chunk, write, write_audio
 
 import raven_katydid
 from raven_katydid.dataset.sources import survey
-from raven_katydid.project import load_project
+from raven_katydid.project.folder import load_project
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,1 @@
+"""What results say of animals and places: activity, occupancy, and stratified samples of an archive."""

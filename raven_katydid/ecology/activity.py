@@ -1,0 +1,139 @@
+"""Calling for each hour that was recorded, so that gaps and duty cycles do not read as silence.
+
+A night runs from noon to noon and is named by the date on which it begins. Calling time is the time that
+a class's detections cover on any channel. A detection is counted in the hour in which it begins, and once
+however many channels heard it.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import tzinfo
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from raven_katydid.spans import Spans, expand_ranges, overlap_s
+
+PLACE = ["site", "night", "hour"]
+AMOUNTS = ["recorded_s", "calling_s", "detections"]
+_STEP_S = 900
+"""Every zone's hours begin on a quarter of an hour of UTC."""
+
+Pieces = Callable[[Spans, NDArray[np.intp]], pd.DataFrame]
+"""From spans within recordings, and those recordings' rows, to pieces with their place, `seconds` and `span`."""
+
+
+def hourly_activity(
+    recordings: pd.DataFrame, detections: pd.DataFrame, classes: Sequence[str], zone: tzinfo
+) -> pd.DataFrame:
+    """A row for each class in each site, night and hour in which it could have been detected.
+
+    The frames are those of `read_results`, and each recording also has its `start_s` (since 1970, UTC).
+    """
+    starts_s, sites = recordings.start_s.to_numpy(float), recordings.site.to_numpy()
+
+    def by_hour(spans: Spans, rows: NDArray[np.intp]) -> pd.DataFrame:
+        pieces = _by_hour(Spans(spans.begin_s + starts_s[rows], spans.end_s + starts_s[rows]), zone)
+        return pieces.assign(site=pd.Series(sites[rows[pieces.span]], dtype="str"))
+
+    return _tally(recordings, detections, classes, PLACE, by_hour)
+
+
+def site_activity(recordings: pd.DataFrame, detections: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
+    """A row for each class at each site where it could have been detected. No start times are needed."""
+    sites = recordings.site.to_numpy()
+
+    def whole(spans: Spans, rows: NDArray[np.intp]) -> pd.DataFrame:
+        site = pd.Series(sites[rows], dtype="str")
+        return pd.DataFrame({"span": np.arange(len(rows)), "site": site, "seconds": spans.duration_s})
+
+    return _tally(recordings, detections, classes, ["site"], whole)
+
+
+def _tally(
+    recordings: pd.DataFrame, detections: pd.DataFrame, classes: Sequence[str], place: list[str], pieces: Pieces
+) -> pd.DataFrame:
+    lengths_s = recordings.analysed_s.to_numpy(float)
+    effort = pieces(Spans(0 * lengths_s, lengths_s), np.arange(len(recordings)))
+    kind, unheard = pd.factorize(recordings.classes_not_analysed.to_numpy())
+    effort = effort.assign(kind=kind[effort.span]).groupby([*place, "kind"]).seconds.sum().reset_index()
+    rows = pd.Index(recordings.id).get_indexer(pd.Index(detections.recording))
+    spans, channels, rows_of = (
+        Spans.of_rows(detections),
+        detections.channel.to_numpy(),
+        detections.groupby("label").indices,
+    )
+
+    def parts() -> Iterator[pd.DataFrame]:
+        for name in classes:
+            is_heard = np.array([name not in names for names in unheard], bool)
+            own = rows_of.get(name, np.arange(0))
+            own = own[rows[own] >= 0]
+            own = own[is_heard[kind[rows[own]]] & (spans.begin_s[own] < lengths_s[rows[own]])]
+            within = Spans(spans.begin_s[own], np.minimum(spans.end_s[own], lengths_s[rows[own]]))
+            bouts, bout_rows, is_counted = _across_channels(within, rows[own], channels[own])
+            part = effort[is_heard[effort.kind]].groupby(place).seconds.sum().to_frame("recorded_s")
+            part["calling_s"] = pieces(bouts, bout_rows).groupby(place).seconds.sum()
+            part["detections"] = (
+                pieces(within[is_counted], rows[own][is_counted]).drop_duplicates("span").groupby(place).size()
+            )
+            yield part.fillna(0).astype({"detections": int}).reset_index().assign(**{"class": name})
+
+    return with_rates(pd.concat(parts(), ignore_index=True)[["class", *place, *AMOUNTS]])
+
+
+def _across_channels(
+    spans: Spans, rows: NDArray[np.intp], channels: NDArray[np.int64]
+) -> tuple[Spans, NDArray[np.intp], NDArray[np.bool_]]:
+    """Bouts of overlapping detections, with their recordings, and which detections count.
+
+    In each bout those are the detections of the channel that has the most.
+    """
+    # With recordings far apart on one clock, a single merge joins channels and never joins recordings.
+    spacing_s = np.ceil(spans.end_s.max(initial=0)) + 1
+    apart = Spans(spans.begin_s + spacing_s * rows, spans.end_s + spacing_s * rows)
+    bouts = apart.merged()
+    bout = np.searchsorted(bouts.begin_s, apart.begin_s, "right") - 1
+    pairs, counts = np.unique(bout << 17 | channels, return_counts=True)
+    best_channel = np.zeros(len(bouts), np.int64)
+    by_count = pairs[np.lexsort([-pairs, counts])]
+    best_channel[by_count >> 17] = by_count % (1 << 17)
+    bout_rows = (bouts.begin_s // spacing_s).astype(np.intp)
+    within = Spans(bouts.begin_s - spacing_s * bout_rows, bouts.end_s - spacing_s * bout_rows)
+    return within, bout_rows, channels == best_channel[bout]
+
+
+def with_rates(totals: pd.DataFrame) -> pd.DataFrame:
+    hours = totals.recorded_s / 3600
+    return totals.assign(calling_s_per_hour=totals.calling_s / hours, detections_per_hour=totals.detections / hours)
+
+
+def pooled(activity: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    return with_rates(activity.groupby(by)[AMOUNTS].sum())
+
+
+def nights_of(recordings: pd.DataFrame, zone: tzinfo) -> pd.DatetimeIndex:
+    """In order, each night on which any of them ran, whether or not it counts."""
+    dated = recordings.dropna(subset="start_s")
+    starts_s = dated.start_s.to_numpy(float)
+    spans = Spans(starts_s, starts_s + dated.analysed_s.fillna(0).to_numpy(float))
+    return pd.DatetimeIndex(_by_hour(spans, zone).night.unique()).sort_values()
+
+
+def with_short_gaps(nights: pd.DatetimeIndex, most: int) -> pd.DatetimeIndex:
+    """The nights, and those between them where no more than `most` in a row are missing."""
+    days = nights.to_numpy().astype("datetime64[D]").astype(float)
+    surveys = Spans(days, days + 1).merged(most)
+    return pd.DatetimeIndex(expand_ranges(surveys.begin_s, surveys.end_s)[0].astype("datetime64[D]")).as_unit(
+        nights.unit
+    )
+
+
+def _by_hour(spans: Spans, zone: tzinfo) -> pd.DataFrame:
+    """The spans in pieces, each within one local hour."""
+    first = np.floor(spans.begin_s / _STEP_S + 1e-9)
+    steps, owners = expand_ranges(first, np.maximum(first + 1, np.ceil(spans.end_s / _STEP_S - 1e-9)))
+    local = pd.to_datetime(steps * _STEP_S, unit="s", utc=True).tz_convert(zone).tz_localize(None)
+    seconds = overlap_s(spans[owners], Spans.of(np.column_stack([steps, steps + 1]) * _STEP_S))
+    night = (local - pd.Timedelta(hours=12)).normalize()
+    return pd.DataFrame({"span": owners, "night": night, "hour": local.hour, "seconds": seconds})

@@ -1,0 +1,91 @@
+"""The journal as the columns of `read_results`."""
+
+import sys
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from itertools import chain
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from raven_katydid.annotations.frame import CORE, Columns, to_frame
+from raven_katydid.results.csvs import AS_IN_ENTRY, message_of
+from raven_katydid.results.entries import HEARD, Entry
+from raven_katydid.results.journal import Journal
+
+NUMBERS = ("duration_s", "analysed_s", "sample_rate", "time_expansion", "temperature_c")
+_WALL_CLOCK = len("2024-05-28T22:00:00.000")
+
+
+def objects(values: Sequence[Any]) -> NDArray[np.object_]:
+    return np.fromiter(values, object, len(values))
+
+
+def index_of(ids: NDArray[np.object_]) -> "pd.Index[Any]":
+    """Left to itself, pandas would first check that each is text."""
+    return pd.Index(ids, dtype=np.dtype(object), copy=False)
+
+
+def stored_recordings(entries: Sequence[Entry]) -> Columns:
+    """`start` is still text, as in recordings.csv."""
+    names = {"id": "id", "file": "path", "site": "site", "start": "start"} | {name: name for name in AS_IN_ENTRY}
+    columns = {
+        name: np.array(list(map(attrgetter(field), entries)), float if name in NUMBERS else object)
+        for name, field in names.items()
+    }
+    return columns | {
+        "classes_not_analysed": objects([tuple(entry.not_analysed) for entry in entries]),
+        "message": objects(list(map(message_of, entries))),
+        "copies": objects([tuple(entry.copies) for entry in entries]),
+        "table": objects([entry.table if entry.table_digest else "" for entry in entries]),
+    }
+
+
+def stored_detections(journal: Journal, entries: Sequence[Entry]) -> Columns:
+    others = dict.fromkeys(chain.from_iterable(entry.other_columns for entry in entries))
+    values: dict[str, list[Any]] = {name: [] for name in ("id", *CORE[1:], *others)}
+    counts = []
+    for _, detections in journal.with_detections(entries):
+        counts.append(len(detections.get("id", ())))
+        for name, column in values.items() if detections else ():
+            column += detections.get(name) or [None] * counts[-1]
+    recording = objects([entry.id for entry in entries])
+    return {
+        "id": np.repeat(recording + "-", counts) + objects(values.pop("id")),
+        "recording": np.repeat(recording, counts),
+        "channel": np.array(values["channel"], np.int64),
+        **{name: np.array(values[name], float) for name in ("begin_s", "end_s", "low_hz", "high_hz")},
+        "label": objects(list(map(sys.intern, values["label"]))),
+        "score": np.array(values["score"], float),
+        **{name: pd.Series(values[name]).to_numpy() for name in others},
+    }
+
+
+def frames_of(recordings: Columns, detections: Columns) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Every detection's recording is among `recordings`."""
+    starts = recordings["start"]
+    offset_of = {text: _offset_s(text) for text in {start[_WALL_CLOCK:] for start in starts}}
+    recordings = recordings | {
+        "start": np.array([start[:_WALL_CLOCK] or "NaT" for start in starts], "datetime64[ms]"),
+        "utc_offset_s": np.array([offset_of[start[_WALL_CLOCK:]] for start in starts], float),
+    }
+    rows = index_of(recordings["id"]).get_indexer(index_of(detections["recording"]))
+    is_heard = np.isin(recordings["outcome"], HEARD)
+    recordings["detections"] = np.where(is_heard, np.bincount(rows, minlength=len(starts)), np.nan)
+    lists = {name: pd.Series(recordings.pop(name), dtype=object) for name in ("classes_not_analysed", "copies")}
+    joined = {
+        "site": recordings["site"][rows],
+        "time": recordings["start"][rows] + (detections["begin_s"] * 1000 + 5e-4).astype("timedelta64[ms]"),
+        "temperature_c": recordings["temperature_c"][rows],
+    }
+    first = {"id": detections["id"], "recording": detections["recording"], "file": recordings["file"][rows]}
+    core = {name: detections[name] for name in CORE[1:]}
+    return to_frame(recordings).assign(**lists), to_frame(first | core | joined | detections)
+
+
+def _offset_s(text: str) -> float:
+    offset = datetime.fromisoformat(f"2000-01-01T00:00{text}").utcoffset()
+    return np.nan if offset is None else offset / timedelta(seconds=1)

@@ -1,0 +1,52 @@
+"""Results as the selections that commands on tables take, with their recordings wherever those now lie."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+
+from raven_katydid.annotations.frame import CORE, Columns, complete, slowed
+from raven_katydid.annotations.headers import ID_HEADER, MODEL_HEADER
+from raven_katydid.annotations.pairing import AudioIndex, path_parts, without_audio_suffix
+from raven_katydid.errors import TableError
+from raven_katydid.results.census import File
+from raven_katydid.results.ids import recording_id
+from raven_katydid.results.reading import Results
+
+
+def locate(results: Results, paths: Iterable[Path]) -> dict[Path, str]:
+    """The id of each of these files that the results have. By name only where content cannot tell."""
+    recordings = results.recordings
+    by_stem: dict[str, dict[str, str]] = defaultdict(dict)
+    for recording, file in zip(recordings.id, recordings.file, strict=True):
+        by_stem[without_audio_suffix(path_parts(file)[-1]).casefold()][recording] = file
+    namesakes = [path for path in paths if path.stem.casefold() in by_stem]
+    ids = ((path, recording_id(str(path), File(str(path)).identify().content)) for path in namesakes)
+    located = {path: found for path, found in ids if found in by_stem[path.stem.casefold()]}
+    index, taken = AudioIndex(path for path in namesakes if path not in located), set(located.values())
+    claims = defaultdict(list)
+    for recording, file in (pair for known in by_stem.values() for pair in known.items() if pair[0] not in taken):
+        with suppress(TableError):  # several would do
+            path = index.find(file, results.folder)
+            # Format 1 knew no content, and audio that was converted has another.
+            if path and (recording == recording_id(file, "") or not file.endswith(path.suffix) or str(path) == file):
+                claims[path].append((_shared_tail(path, file), recording))
+    return located | {path: max(claimed)[1] for path, claimed in claims.items()}
+
+
+def _shared_tail(path: Path, file: str) -> int:
+    return len(list(takewhile(bool, map(str.__eq__, path.parent.parts[::-1], path_parts(file)[-2::-1]))))
+
+
+def as_selections(results: Results, located: dict[Path, str], *, as_played: bool) -> Columns:
+    """`as_played` gives times and bands as Raven shows a time-expanded recording."""
+    detections, recordings = results.detections, results.recordings.set_index("id")
+    path_of = recordings.file.to_dict() | {recording: str(path) for path, recording in reversed(located.items())}
+    columns = {name: detections[name].to_numpy() for name in CORE}
+    columns |= {"file": detections.recording.map(path_of).to_numpy(), ID_HEADER: detections.id.to_numpy()}
+    factor = detections.recording.map(recordings.time_expansion).to_numpy(float)
+    selections = complete({**columns, MODEL_HEADER: results.model})
+    return slowed(selections, np.nan_to_num(factor, nan=1)) if as_played else selections

@@ -1,0 +1,72 @@
+"""The stored folder is of `creek` and then the whole archive, so that it has each of creek's recordings twice."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, edit, files_in, occupancy, recording, run
+
+import raven_katydid
+from raven_katydid import detect, read_results
+
+NAMES = ["creek/C_20240528_220000.wav", "creek/C_20240529_220000.wav", "río/R_20240528_220000.wav"]
+OPTIONS = {"scores": True, "timezone": "America/Panama", "combine": True}
+
+
+@pytest.fixture(autouse=True)
+def old(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "tests/stored/results-format-1", "old")
+    for number, name in enumerate(NAMES):
+        os.utime(recording(Path("archive", name), number), ns=(0, 1_717_000_000_123_456_789 + number))
+
+
+def put_audio_where_it_was():
+    edit("old/journal/run.jsonl", "/tmp/study/", json.dumps(f"{Path.cwd()}{os.sep}")[1:-1])
+
+
+def test_it_opens_whole_and_counts_each_recording_once():
+    results = read_results("old")
+    assert results.recordings.outcome.tolist() == ["analysed", "analysed", "failed", "analysed"]
+    assert results.detections.label.value_counts().to_dict() == {"c1": 7, "c0": 3} and results.detections.id.is_unique
+    assert results.recordings.utc_offset_s[0] == -5 * 3600
+    assert occupancy("old", timezone="UTC-5") == {
+        (name, site): nights for name in ("c0", "c1") for site, nights in [("creek", "11"), ("río", "1-")]
+    }
+
+
+def test_merge_and_review_work_on_it():
+    assert raven_katydid.review("old", out="r", audio="archive", clips=True).selections == 10
+    merged = raven_katydid.merge("old")
+    assert (merged.recordings, merged.detections, len(merged.failures)) == (4, {"c1": 7, "c0": 3}, 1)
+    assert len(Path("old/detections.csv").read_text("utf-8").splitlines()) == 11
+
+
+@pytest.mark.parametrize(("audio", "analysed"), [("in place", 0), ("moved", 0), ("copied", 3)])
+def test_a_rerun_gives_what_a_fresh_run_gives(small, audio, analysed):
+    if audio == "in place":
+        put_audio_where_it_was()
+    for name in NAMES * (audio == "copied"):
+        Path("archive", name).touch()
+    again = detect(small, "archive", out="old", **OPTIONS)
+    detect(small, "archive", out="fresh", **OPTIONS)
+    assert (again.analysed, again.failures) == (analysed, []) and files_in("old").keys() == files_in("fresh").keys()
+    assert all(files_in("old")[name] == data for name, data in files_in("fresh").items() if "scores" not in name)
+    assert detect(small, "archive", out="old", threshold=0.5).regrouped == 3
+
+
+def test_its_edited_csvs_still_count_after_a_rerun(small):
+    edit("old/recordings.csv", ",río,", ",river,", "cp1252")
+    edit("old/detections.csv", ",c0,0.9727,", ",frog,0.9727,")
+    assert run("detect", small, "archive", "--out", "old").exit_code == 1
+    results = read_results("old")
+    assert len(results.detections) == 10 and results.detections.query("label == 'frog'").site.tolist() == ["river"]
+
+
+def test_a_rerun_takes_back_zeros_at_a_sample_rate_that_the_model_cannot_judge(small):
+    put_audio_where_it_was()
+    edit("old/journal/run.jsonl", '"sample_rate":8000', '"sample_rate":5000')
+    detect(small, "archive", out="old")
+    assert set(occupancy("old", timezone="UTC-5").values()) == {"--"} and not list(Path("old").rglob("*.wav.*.txt"))
