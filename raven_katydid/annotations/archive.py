@@ -48,9 +48,9 @@ class Archive:
 
     def without_repeats(self) -> "Archive":
         """A selection that an earlier table of its recording has too is left out, as in a converted copy."""
-        tables_of = Counter(path for recordings in self.recordings_of.values() for path in recordings)
-        shared = [str(path) for path, count in tables_of.items() if count > 1]
-        if not shared or not self.tables:
+        tables_of = Counter(file for table in self.tables for file in set(table.columns["file"]))
+        shared = [file for file in map(str, self.checked_recordings) if tables_of[file] > 1]
+        if not shared:
             return self
         columns = self.columns
         boxes = pd.DataFrame(

@@ -38,7 +38,7 @@ def plan_for(intake: Intake, model: str, readout: Readout, journal: Journal) -> 
     """Refuses to leave results of other settings beside the new ones. Channels and time expansion may differ."""
     entries = [*intake.others, *(arrival.entry for arrival in intake.arrivals)]
     settings = sorted(map(settings_namer(model, readout), {Listening(), *map(listening_for, entries)}))
-    unread = (one.sighting.earlier for one in intake.arrivals if not one.sighting.file.content)
+    unread = (one.sighting.earlier for one in intake.arrivals if one.sighting.file.trouble)
     stale = (entry for entry in (*intake.others, *unread) if entry and entry.settings not in settings)
     if mixed := [entry.path for entry in stale if entry.table_digest and (journal.out / entry.table).exists()]:
         raise UsageError(
@@ -86,7 +86,7 @@ class ArchiveRun:
         entry, file, earlier = arrival.entry, arrival.sighting.file, arrival.sighting.earlier
         is_heard = entry.outcome != FAILED and not arrival.sighting.is_changed
         is_done = is_heard and entry.settings == self._settings(listening_for(entry))
-        if not file.content:
+        if file.trouble:
             if is_done:
                 self._keep(arrival)
             self._record_failure(arrival, f"{file.path}: is out of reach ({file.trouble}).")

@@ -13,7 +13,7 @@ from matplotlib.image import AxesImage
 from numpy.typing import NDArray
 
 from raven_katydid.ecology.activity import pooled, with_short_gaps
-from raven_katydid.reports.pictures import figure_url, literal
+from raven_katydid.reports.pictures import figure_url, in_any_script, literal
 
 _RATE = "Calling, s per hour recorded"
 _MOST_SITE_LINES = 8
@@ -140,7 +140,8 @@ class ClassPictures:
 
 
 def _fix_layout(figure: Figure) -> None:
-    figure.draw_without_rendering()
+    with in_any_script(figure):
+        figure.draw_without_rendering()
     figure.set_layout_engine(None)
     for axes in figure.axes:
         for axis in (axes.xaxis, axes.yaxis):

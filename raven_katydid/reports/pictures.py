@@ -2,11 +2,15 @@
 
 import base64
 import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib import image
+from matplotlib import font_manager, image
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from raven_katydid.audio.front_end import FrontEnd, power
 from raven_katydid.audio.recording import Samples
@@ -14,6 +18,8 @@ from raven_katydid.audio.recording import Samples
 _RANGE_DB = 55
 _MOST_COLUMNS = 400
 _LONGEST_S = 6
+_SYSTEM_FONTS = ["Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Nirmala UI", "Leelawadee UI", "Arial Unicode MS"]
+_SYSTEM_FONTS += ["Noto Sans CJK JP", "WenQuanYi Micro Hei"]
 
 
 @dataclass(frozen=True)
@@ -56,9 +62,22 @@ def excerpt(
     return Excerpt(_data_url(picture, "jpeg"), left, right - left, bottom, top - bottom, scale, caption)
 
 
+@contextmanager
+def in_any_script(figure: Figure) -> Iterator[None]:
+    """Names that matplotlib's own font lacks are drawn in one of the system's. The page's tables always have them."""
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    for text in figure.findobj(Text):
+        if not text.get_text().isascii():
+            text.set_fontfamily(["DejaVu Sans", *(name for name in _SYSTEM_FONTS if name in installed)])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
 def figure_url(figure: Figure) -> str:
     picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=110)
+    with in_any_script(figure):
+        figure.savefig(picture, format="png", dpi=110)
     return _data_url(picture, "png")
 
 

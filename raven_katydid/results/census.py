@@ -4,10 +4,11 @@ import logging
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from raven_katydid.audio.recording import Recording
 from raven_katydid.cores import map_on_all_cores
@@ -47,6 +48,12 @@ class File:
             self.trouble = str(error.strerror).lower()
         return self
 
+    def as_remembered(self, entry: Entry | None) -> "File":
+        """One that is out of reach is taken to be as it was, so that no copy takes its place meanwhile."""
+        if self.trouble and entry and entry.path == self.path and not entry.is_replaced:
+            self.content, self.stamp, self.inode = entry.content, entry.stamp, entry.inode
+        return self
+
 
 @dataclass(slots=True)
 class Sighting:
@@ -80,19 +87,27 @@ def take_census(paths: Iterable[str], entries: Collection[Entry]) -> list[Sighti
     map_on_all_cores(File.identify, [file for file in files if not (file.content or file.trouble)], "Recognising files")
 
     groups: dict[str, tuple[list[File], list[Entry]]] = defaultdict(lambda: ([], []))
-    for file in (file for file in files if file.content):
-        groups[file.content][0].append(file)
+    for file in files:
+        if file.as_remembered(at_path.get(file.path)).content:
+            groups[file.content][0].append(file)
     for entry in entries:
         if (content := entry.content or _content_now(entry)) in groups:
             groups[content][1].append(entry)
-    sighted = {one.file.path: one for content in list(groups) for one in _recordings_among(*groups.pop(content))}
+    sighted: dict[str, Sighting] = {}
+    lost: dict[str, list[list[Entry]]] = {}
+    while groups:
+        content, group = groups.popitem()
+        found, unfound = _recordings_among(*group)
+        sighted |= {one.file.path: one for one in found}
+        lost |= {content: unfound} if unfound else {}
+    _find_renamed(sighted.values(), lost)
     for file in (file for file in files if not file.content):
         entry = at_path.get(file.path)
         sighted[file.path] = Sighting([file], [entry] if entry and not entry.is_replaced else [])
     sightings = [sighted[file.path] for file in files if file.path in sighted]
 
     claimed = {entry.id for one in sightings for entry in one.known}
-    for one in (one for one in sightings if one.file.content):
+    for one in (one for one in sightings if not one.file.trouble):
         entry = at_path.get(one.file.path)
         if entry and entry.id not in claimed and not entry.is_replaced and not _is_another(entry, one.file):
             one.displaced = entry
@@ -106,10 +121,10 @@ def without_copies(paths: Iterable[Path]) -> list[Path]:
     return [Path(one.file.path) for one in sightings]
 
 
-def warn_of_copies(sightings: Sequence[Sighting]) -> None:
+def warn_of_copies(sightings: Sequence[Sighting], others: Sequence[Entry] = ()) -> None:
     if copies := [f"{copy.path} is {one.file.path}" for one in sightings for copy in one.files[1:]]:
         log.warning(listing("Copies, which are counted once", copies))
-    first: dict[str, str] = {}
+    first = {entry.content: entry.path for entry in others}
     files = (one.file for one in sightings if one.file.content)
     if twins := [file for file in files if first.setdefault(file.content, file.path) != file.path]:
         lines = [f"{file.path} and {first[file.content]}" for file in twins]
@@ -145,11 +160,14 @@ def _content_now(entry: Entry) -> str:
     return file.identify().content if entry.outcome != FAILED and file.stamp == entry.stamp else ""
 
 
-def _recordings_among(files: list[File], entries: list[Entry]) -> list[Sighting]:
-    """All have the same content. A name that holds another, as "x - Copy" holds "x", is of the same recording."""
+def _recordings_among(files: list[File], entries: list[Entry]) -> tuple[list[Sighting], list[list[Entry]]]:
+    """All have the same content. A name that holds another, as "old x" holds "x", is of the same recording.
+
+    Also returns the entries of each recording whose file is gone.
+    """
     content = files[0].content
     if len(files) == 1 and [entry.path for entry in entries] in ([], [files[0].path]):
-        return [Sighting(files, entries)]
+        return [Sighting(files, entries)], []
     name_at = {one.path: name_of(one.path, content) for one in (*files, *entries)}  # type: ignore[attr-defined]
     names = set(name_at.values())
 
@@ -169,23 +187,34 @@ def _recordings_among(files: list[File], entries: list[Entry]) -> list[Sighting]
         Sighting(in_order_of_originality(same) if len(same) > 1 else same, entries_of.get(name, ()))
         for name, same in files_of.items()
     ]
-    _find_renamed([one for one in sightings if not one.known], lost)
-    return sightings
+    return sightings, lost
 
 
-def _find_renamed(new: list[Sighting], lost: list[list[Entry]]) -> None:
-    """A file that is gone, where the same content has come under another name. Its drive may instead be unplugged,
-    so it must have kept its stamp, or its archive must still be there.
+def _find_renamed(sightings: Collection[Sighting], lost: dict[str, list[list[Entry]]]) -> None:
+    """Where a file is gone and its content has come under another name, something must also link the two places.
+
+    That is the file's stamp, or its folder's name, or else that its archive is here and not on an unplugged drive.
     """
-    by_stamp = defaultdict(list)
-    for known in lost:
-        by_stamp[known[0].stamp].append(known)
-    for one in new:
-        if by_stamp.get(one.file.stamp):
-            one.known = by_stamp[one.file.stamp].pop()
-    rest = (known for several in by_stamp.values() for known in several if Path(known[0].root).is_dir())
-    for one, known in zip((one for one in new if not one.known), rest, strict=False):
-        one.known = known
+    if not lost:
+        return
+    moved = {one.earlier.root for one in sightings if one.earlier and one.earlier.path != one.file.path}
+    folders = {part for folder in {os.path.split(one.file.path)[0] for one in sightings} for part in Path(folder).parts}
+
+    def is_here(one: File | Entry) -> bool:
+        return isinstance(one, File) or one.root in moved or Path(one.root).name in folders or Path(one.root).is_dir()
+
+    links: list[Callable[[Any], object]] = [lambda one: one.stamp, lambda one: Path(one.path).parent.name, is_here]
+    for link in links:
+        waiting = defaultdict(list)
+        for content, several in lost.items():
+            for known in several:
+                waiting[content, link(known[0])].append(known)
+        for one in sightings if waiting else ():
+            if not one.known and waiting.get(key := (one.file.content, link(one.file))):
+                one.known = waiting[key].pop()
+        lost = defaultdict(list)
+        for (content, _), several in waiting.items():
+            lost[content] += several
 
 
 def _is_another(entry: Entry, file: File) -> bool:
@@ -199,7 +228,7 @@ def _is_another(entry: Entry, file: File) -> bool:
 
 def _was_touched(one: Sighting) -> bool:
     earlier = one.earlier
-    return bool(earlier and one.file.content and earlier.path == one.file.path and earlier.stamp != one.file.stamp)
+    return bool(earlier and not one.file.trouble and earlier.path == one.file.path and earlier.stamp != one.file.stamp)
 
 
 def _check_for_edits(one: Sighting) -> None:

@@ -11,6 +11,7 @@ from raven_katydid.files import digest, encode
 
 _PROBES, _PROBE_BYTES = 4, 4096
 _BLANK = "blank"
+_COPY_MARKS = re.compile(r"^copy of |(?: ?\(\d+\)|[ _-]+(?:copy|copia|cópia|copie|kopie|backup)(?: \d+)?)+$")
 
 
 def content_of(path: str) -> str:
@@ -39,9 +40,9 @@ def _whole_content(file: BinaryIO) -> str:
 
 
 def name_of(path: str, content: str) -> str:
-    """The words of a file's name, between spaces. Dead recorders all write the same, so then its folder counts too."""
+    """The words of a file's name, less what copying adds. Dead recorders all write alike, so theirs has its folder."""
     folder, name = os.path.split(path)
-    stem = unicodedata.normalize("NFC", name.rpartition(".")[0] or name).casefold()
+    stem = _COPY_MARKS.sub("", unicodedata.normalize("NFC", name.rpartition(".")[0] or name).casefold())
     if content.startswith(_BLANK):
         return f"{os.path.split(folder)[1]}/{stem}".replace(" ", "_")
     return " ".join(re.findall(r"[^\W_]+", stem))

@@ -84,7 +84,7 @@ def _placed(one: Sighting, root: str, table: str, given: Mapping[str, Any]) -> E
 
 def _report(arrivals: Sequence[Arrival], others: Sequence[Entry], inputs: Sequence[Path], given: Mapping) -> None:
     entries = [arrival.entry for arrival in arrivals]
-    warn_of_copies([arrival.sighting for arrival in arrivals])
+    warn_of_copies([arrival.sighting for arrival in arrivals], others)
     searched = tuple(os.path.join(folder, "") for folder in inputs)  # noqa: PTH118
     if lost := [entry.path for entry in others if entry.path.startswith(searched)]:
         log.warning(listing("Recordings that are out of reach, and whose results are kept", lost))

@@ -1,5 +1,6 @@
 """Where recordings stand in a results folder: under which root, and with which table."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -34,6 +35,7 @@ def add_absent_copies(one: Sighting, root: Path | None) -> None:
     paths = {path for entry in one.known for path in (entry.path, *entry.copies)} - {file.path for file in one.files}
     if paths and root and one.file.content:
         files = (File.at(path).identify() for path in paths if Path(path).is_relative_to(root))
+        files = (file.as_remembered(one.earlier) for file in files if not is_gone(file.path))
         one.files = in_order_of_originality([*one.files, *(file for file in files if file.content == one.file.content)])
 
 
@@ -68,10 +70,8 @@ def table_names(
     names: list[str] = []
     for one in sightings:
         entry, path = one.earlier, one.file.path
-        if entry and (entry.path, entry.root) == (path, str(root or "")) and entry.table_digest:
-            name = entry.table
-        else:
-            name = relative_name(Path(path), root).as_posix() + TABLE_SUFFIX
+        within = path.removeprefix(str(root)).lstrip(os.sep) if root else str(relative_name(Path(path), None))
+        name = within.replace(os.sep, "/") + TABLE_SUFFIX
         if entry and entry.table_digest and (name == entry.table or journal.owner(entry.table) == "user"):
             taken.add(entry.table)
             name = ""

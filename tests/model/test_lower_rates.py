@@ -14,7 +14,7 @@ from raven_katydid.dataset.lower_rates import lower_rates, through_rate
 from raven_katydid.model.card import read_card, write_card
 
 ABOVE = "Click 1"
-"""Of the study's four species, the one that calls above 24 kHz."""
+"""Of the study's four species, the one that calls far above 24 kHz. "Sweep 1" passes 0.9 of that."""
 
 
 @pytest.fixture(scope="module")
@@ -39,9 +39,9 @@ def untaught(model, tmp_path):
 def test_classes_under_the_limit_are_still_found_and_the_others_are_not_analysed(model, nights, tmp_path):
     raven_katydid.detect(model, nights, out=tmp_path)
     results = raven_katydid.read_results(tmp_path)
-    assert set(results.recordings.classes_not_analysed) == {(), (ABOVE, "bat")}
-    counts = pd.crosstab(results.detections.label, results.detections.site).drop([ABOVE, "bat"])
-    assert len(counts) == 3 and counts["at 48000"].to_numpy() == pytest.approx(counts["at 96000"].to_numpy(), abs=2)
+    assert set(results.recordings.classes_not_analysed) == {(), (ABOVE, "Sweep 1", "bat")}
+    counts = pd.crosstab(results.detections.label, results.detections.site).drop([ABOVE, "Sweep 1", "bat"])
+    assert len(counts) == 2 and counts["at 48000"].to_numpy() == pytest.approx(counts["at 96000"].to_numpy(), abs=2)
     assert (occupancy(tmp_path)[ABOVE, "at 48000"], occupancy(tmp_path)[ABOVE, "at 96000"]) == ("---", "111")
 
 

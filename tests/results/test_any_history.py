@@ -103,7 +103,6 @@ STEPS = [Lab.add, Lab.copy, Lab.rename, Lab.move, Lab.unplug, Lab.run_on_a_part,
 def test_any_history_ends_as_one_fresh_run(small, tmp_path, seed):
     lab = Lab(tmp_path, small, seed)
     for step in lab.random.choices(STEPS, k=20):
-        print(step.__name__)
         step(lab)
     if not lab.drive.exists():
         lab.unplug()
@@ -112,7 +111,6 @@ def test_any_history_ends_as_one_fresh_run(small, tmp_path, seed):
     for frame in ("recordings", "detections"):
         pd.testing.assert_frame_equal(*(getattr(read_results(one.out), frame) for one in (lived, fresh)))
     assert occupancy(lived.out) == occupancy(fresh.out)
-    views = [
-        {name: name.endswith(".npz") or data for name, data in files_in(one.out).items()} for one in (lived, fresh)
-    ]
+    views = [{name: data for name, data in files_in(one.out).items() if "npz" not in name} for one in (lived, fresh)]
     assert views[0] == views[1] and not list(Path(lived.out).rglob(".partial*"))
+    assert detect(small, lab.archive, out=lived.out, threshold=0.5).analysed == 0

@@ -35,7 +35,7 @@ RESAVED = {
 def test_a_resaved_table_converts_to_the_same_csv(tmp_path, how):
     write(tmp_path / "in" / "rec.txt", *RESAVED[how])
     assert run("convert", tmp_path / "in" / "rec.txt", "--to", "csv", "--out", tmp_path / "out.csv").exit_code == 0
-    assert (tmp_path / "out.csv").read_text("utf-8") == (
+    assert (tmp_path / "out.csv").read_text("utf-8-sig") == (
         "file,channel,begin_s,end_s,low_hz,high_hz,label,score,Peak Freq (Hz),Notes\n"
         "rec,1,1.25,2.5,100.5,900.0,grillé,,440.5,\n"
         "rec,1,3.125,4.0,200.0,800.0,01,,450,far away\n"

@@ -73,7 +73,7 @@ def test_files_that_cannot_be_used_are_named_and_the_rest_go_on(tmp_path):
     assert run("sample", tmp_path / "in", "--out", tmp_path / "out").exit_code == 2
 
 
-def test_once_labelled_and_moved_the_table_is_read_back_for_training_and_evaluation(archive, model, tmp_path):
+def test_once_labelled_and_moved_the_table_is_read_back_for_training_and_evaluation(archive, tmp_path):
     table = raven_katydid.sample(archive / "creek", out=tmp_path / "sample", by="date", clip_s=2).table
     header, *lines = (line.split("\t") for line in table.read_text().splitlines())
     for line, label in zip(lines, ["Buzz 1", "absent", "", "Buzz 1", "Absent", "absent"], strict=True):
@@ -86,5 +86,5 @@ def test_once_labelled_and_moved_the_table_is_read_back_for_training_and_evaluat
     settings = load_project(tmp_path / "p").settings
     groups = [recording.group for recording in survey(settings.source, settings.classes).recordings]
     assert (len(groups), len(set(groups)), settings.training.clip_s) == (6, 2, 2)
-    metrics = raven_katydid.evaluate(model, moved, out=tmp_path / "report").metrics
+    metrics = raven_katydid.evaluate(moved, moved, out=tmp_path / "report").metrics
     assert metrics["classes"]["Buzz 1"]["calls"] == 2 and metrics["hours"] == pytest.approx(10 / 3600, abs=1e-4)
