@@ -1,5 +1,6 @@
 """One recording on disk, read in blocks so that its length never matters to memory."""
 
+import hashlib
 import os
 import re
 import zlib
@@ -80,8 +81,7 @@ class Recording:
 
         self.frames_read = self._clipped_samples = self._invalid_samples = 0
         self._lowest, self._highest = np.inf, -np.inf
-        self.checksum = 0
-        """The sum of the bits of all samples read. It shows an edit and, unlike the fingerprint, costs nothing."""
+        self._checksum = hashlib.blake2b(digest_size=8)
         self._crc = 0 if fingerprinted else None
         sizes = [(int(said), int(found)) for said, found in _SHORT_DATA.findall(self._file.extra_info)]
         shares = [said / max(found, 1) for said, found in sizes if said not in _UNKNOWN_SIZES and said > found + 8]
@@ -107,6 +107,11 @@ class Recording:
     def fingerprint(self) -> str:
         """The same for the same samples, whatever the file's name or format."""
         return "" if self._crc is None else f"{self.frames_read}-{self._crc:08x}"
+
+    @property
+    def checksum(self) -> str:
+        """Like the fingerprint, but at next to no cost: of each block's sum and its first samples."""
+        return self._checksum.hexdigest()
 
     @property
     def swing(self) -> float:
@@ -168,7 +173,7 @@ class Recording:
             self._lowest, self._highest = min(self._lowest, lowest), max(self._highest, highest)
             if _FULL_SCALE <= max(highest, -lowest) <= 1:  # floats that pass 1 were not clipped
                 self._clipped_samples += int(np.count_nonzero(np.abs(block) >= _FULL_SCALE))
-            self.checksum = (self.checksum + int(block.view(np.uint32).sum(dtype=np.uint32))) % 2**32
+            self._checksum.update(block.view(np.uint32).sum(dtype=np.uint32).tobytes() + block[:, :256].tobytes())
             if self._crc is not None:
                 self._crc = zlib.crc32(block.data, self._crc)
             yield block

@@ -134,9 +134,7 @@ class ArchiveRun:
         if isinstance(outcome, AudioError):
             self._record_failure(arrival, str(outcome))
             return
-        entry = replace(
-            entry, checksum=outcome.findings.checksum, scored_as=f"{entry.content} {outcome.findings.checksum}"
-        )
+        entry = replace(entry, checksum=outcome.findings.checksum, old_scores_name="")
         try:
             self._record(arrival, entry, outcome, are_new=True)
         except InUseError as error:

@@ -51,7 +51,7 @@ class Findings:
     """The duration that its header gives."""
     fingerprint: str = ""
     metadata: Metadata = field(default_factory=Metadata)
-    checksum: int | None = None
+    checksum: str = ""
 
 
 @dataclass(frozen=True)

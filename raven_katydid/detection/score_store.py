@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from raven_katydid.atomic import holds_other
 from raven_katydid.dataset.koogu_clips import CLASSES_FILE
 from raven_katydid.detection.raw_scores import origin_of, read_scores, write_scores
 from raven_katydid.detection.scanning import Listening, Scores
 from raven_katydid.errors import KatydidError, UsageError
+from raven_katydid.files import encode
 from raven_katydid.model.card import CARD_FILE, ModelCard, card_text
 from raven_katydid.results.entries import TABLE_SUFFIX, Entry
 from raven_katydid.results.folder import remove_with_empty_folders
@@ -23,7 +25,9 @@ def notes_on_scores(card: ModelCard, journal: Journal) -> dict[str, str]:
         f"{SCORES_FOLDER}/{CLASSES_FILE}": json.dumps(card.class_names),
         f"{SCORES_FOLDER}/{CARD_FILE}": card_text(card),
     }
-    if theirs := [name for name in notes if journal.owner(name) == "user"]:
+    # Another shard may have written the same since the journal was read.
+    differing = (name for name, text in notes.items() if holds_other(journal.out / name, encode(text)))
+    if theirs := [name for name in differing if journal.owner(name) == "user"]:
         raise UsageError(
             f"{journal.out / theirs[0]}: was edited, or is not from this program, so it is kept. "
             "Move it, or choose another --out."
@@ -64,7 +68,7 @@ class ScoreStore:
         """In two steps, since two recordings may have changed places."""
         under_way = [(old, new, self.path(new).with_suffix(".moving")) for old, new in moves if self._exists]
         for old, _, halfway in under_way:
-            if (origin_of(self.path(old)) or "").startswith(f"{old.scored_as} "):
+            if (origin_of(self.path(old)) or "").startswith(f"{old.old_scores_name or old.checksum} "):
                 halfway.parent.mkdir(parents=True, exist_ok=True)
                 self.path(old).replace(halfway)
                 remove_with_empty_folders(self.path(old), self._folder)
@@ -80,4 +84,4 @@ class ScoreStore:
                 remove_with_empty_folders(self._beside(table), self._folder)
 
     def _origin(self, entry: Entry, listening: Listening) -> str:
-        return f"{entry.scored_as} {self._model} {listening}"
+        return f"{entry.old_scores_name or entry.checksum} {self._model} {listening}"

@@ -57,7 +57,8 @@ class _Ours(_Kind):
     def __init__(self, folder: Path, card: ModelCard, front_end: FrontEnd) -> None:
         self._graph, self._front_end = OnnxGraph(folder, card), front_end
         self._spectrogram = _SPECTROGRAMS[self._graph.declared.input]
-        super().__init__(folder, card, self._graph.declared.digest)
+        # A card of an earlier format gains the digest when it is next written.
+        super().__init__(folder, card.model_copy(update={"graph": self._graph.declared}), self._graph.declared.digest)
 
     def check_front_end(self) -> None:
         front_end, (_, frames, bins) = self._front_end, self._graph.input_shape

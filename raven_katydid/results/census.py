@@ -136,9 +136,13 @@ def in_order_of_originality(files: Iterable[File]) -> list[File]:
 
     def doubt(file: File) -> tuple[object, ...]:
         name, modified = os.path.split(file.path)[1], int(file.stamp.partition("-")[2])
-        return len(_BACKUP.findall(file.path)), len(name), modified, file.path.count(os.sep), natural_order(file.path)
+        return backup_words(file.path), len(name), modified, file.path.count(os.sep), natural_order(file.path)
 
     return sorted(files, key=doubt)
+
+
+def backup_words(path: str) -> int:
+    return len(_BACKUP.findall(path))
 
 
 def is_gone(path: str) -> bool:

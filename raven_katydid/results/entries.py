@@ -67,9 +67,10 @@ class Entry:
     flag: str = ""
     analysed_s: float | None = None
     not_analysed: Sequence[str] = ()
-    checksum: int | None = None
-    scored_as: str = ""
-    """How its stored scores know it."""
+    checksum: str = ""
+    """Of all its samples."""
+    old_scores_name: str = ""
+    """How stored scores of format 1 know it. Later ones go by its checksum."""
     counts: dict[str, int] = field(default_factory=dict)
     """Of its detections, by class."""
     other_columns: Sequence[str] = ()

@@ -22,6 +22,7 @@ from raven_katydid.results.format_1 import old_plan
 from raven_katydid.results.journal import Journal, Output
 from raven_katydid.results.plan import JOURNAL_FOLDER, Plan
 from raven_katydid.results.tables import combined_table, table_text
+from raven_katydid.results.twins import with_twins_joined
 
 log = logging.getLogger(__name__)
 
@@ -40,12 +41,12 @@ def not_results(folder: Path) -> UsageError:
 def listed_entries(journal: Journal, plan: Plan) -> list[Entry]:
     """In the order of their tables. What was done with other settings must not be counted with the rest."""
     outdated = {"outcome": NOT_ANALYSED, "message": "was done with other settings.", "counts": {}, "table_digest": ""}
-    entries = (
+    entries = [
         entry if entry.settings in plan.settings or entry.outcome == FAILED else replace(entry, **outdated)  # type: ignore[arg-type]
         for entry in journal.entries.values()
         if not entry.is_replaced
-    )
-    return sorted(entries, key=lambda entry: natural_order(entry.table))
+    ]
+    return sorted(with_twins_joined(entries, journal), key=lambda entry: natural_order(entry.table))
 
 
 class ResultsFolder:

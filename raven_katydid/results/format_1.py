@@ -59,7 +59,7 @@ def _entry(record: dict[str, Any], plan: dict[str, Any]) -> Entry:
         stated_start=record.get("start") or "",
         stated_site=record.get("site") or "",
         not_analysed=record.get("classes_not_analysed") or (),
-        scored_as=f"{path.name} {record['stamp']}",
+        old_scores_name=f"{path.name} {record['stamp']}",
         table=record["output"],
         table_digest=record["digest"],
         message=record["message"].removeprefix(f"{record['audio']}: "),

@@ -15,6 +15,7 @@ from raven_katydid.results.entries import Entry
 from raven_katydid.results.ids import recording_id
 from raven_katydid.results.journal import Journal
 from raven_katydid.results.placing import add_absent_copies, adopt_moved_old_results, archive_root, table_names, unseen
+from raven_katydid.results.twins import with_twins_joined
 from raven_katydid.wording import counted, listing
 
 log = logging.getLogger(__name__)
@@ -93,8 +94,13 @@ def _report(arrivals: Sequence[Arrival], others: Sequence[Entry], inputs: Sequen
             log.info("The %s of an earlier run still holds for %s.", option, counted(count, "recording"))
 
 
-def account_for(entries: Sequence[Entry]) -> dict[str, int]:
+def account_for(entries: Sequence[Entry], journal: Journal) -> dict[str, int]:
     """Their detections by class. Also warns of whatever in them should not be taken at face value."""
+    joined = with_twins_joined(entries, journal)
+    if len(joined) < len(entries):
+        twins = sorted({entry.path for entry in entries} - {entry.path for entry in joined})
+        log.warning(listing("Copies in another format or with other metadata, which are counted once", twins))
+    entries = joined
     detections: dict[str, int] = defaultdict(int)
     unheard: dict[str, int] = defaultdict(int)
     for entry in entries:

@@ -97,6 +97,8 @@ def read_results(folder: StrPath) -> Results:
         detections = _of_listed_recordings(recordings, detections, out / RECORDINGS_CSV)
         recordings.pop("line", None)
 
+    if plan and views:
+        _mark_added_classes(recordings, detections, plan.classes)
     recording_frame, detection_frame = frames_of(recordings, detections)
     classes = {*(plan.classes if plan else ()), *detection_frame.label.unique()}
     classes.update(*set(recordings["classes_not_analysed"]))
@@ -131,6 +133,15 @@ def _as_far_as_current(path: Path, id_of: Mapping[str, str], entries: Sequence[E
             listing(f"{path}: your edits do not count for recordings that were done again since", files, most=3)
         )
     return take(edited, ~is_outdated)
+
+
+def _mark_added_classes(recordings: Columns, detections: Columns, listened_for: Sequence[str]) -> None:
+    """A class that only the user has named is not absent from the recordings where they did not."""
+    for name in sorted(set(detections["label"]) - set(listened_for)):
+        for row in np.flatnonzero(
+            ~index_of(recordings["id"]).isin(detections["recording"][detections["label"] == name])
+        ):
+            recordings["classes_not_analysed"][row] += (name,)
 
 
 def _of_listed_recordings(recordings: Columns, detections: Columns, path: Path) -> Columns:

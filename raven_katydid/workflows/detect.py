@@ -107,7 +107,7 @@ def detect(
                 scan_on_cluster(to_score, detector, run.finish, how, scheduler)
         stored = (journal.entries.get(arrival.entry.id) for arrival in share)
         done = [entry for entry in stored if entry and entry.settings in folder.plan.settings]
-        counts = account_for(done)
+        counts = account_for(done, journal)
         failures += run.failures + ([] if shard else sum_up(folder, combine=combine))
     tables = {Path(entry.path): out / entry.table for entry in done if entry.has_detections}
     return Detected(out, tables, counts, len(run.analysed_s), sum(run.analysed_s), run.regrouped, failures)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from raven_katydid.detection.archive_run import sum_up
 from raven_katydid.errors import KatydidError
 from raven_katydid.files import StrPath, absolute
-from raven_katydid.results.folder import ResultsFolder, listed_entries, not_results, plan_of
+from raven_katydid.results.folder import ResultsFolder, not_results, plan_of
 from raven_katydid.results.intake import account_for
 from raven_katydid.results.journal import WHOLE_RUN, Journal, journal_files
 from raven_katydid.results.locking import writing_as
@@ -32,7 +32,7 @@ def merge(folder: StrPath, *, combine: bool = False) -> Merged:
         if (plan := plan_of(journal)) is None:
             raise not_results(out)
         results = ResultsFolder(journal, plan)
-        entries = sorted(listed_entries(journal, plan), key=lambda entry: entry.number)
+        entries = sorted(journal.entries.values(), key=lambda entry: (not entry.is_replaced, entry.number))
         done = {entry.path: entry for entry in entries if entry.settings in plan.settings and results.has_table(entry)}
         if missing := [path for path in plan.recordings if path not in done]:
             raise KatydidError(
@@ -43,4 +43,4 @@ def merge(folder: StrPath, *, combine: bool = False) -> Merged:
         failures = [f"{entry.path}: {entry.message}" for entry in planned if entry.message]
         for failure in failures:
             log.error("%s", failure)
-        return Merged(len(planned), account_for(planned), failures + sum_up(results, combine=combine))
+        return Merged(len(planned), account_for(planned, journal), failures + sum_up(results, combine=combine))

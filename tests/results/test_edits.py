@@ -84,7 +84,7 @@ def test_an_edited_detections_csv_counts_but_says_nothing_of_later_recordings(sm
     detect(small, "ar", out="d")
     table = occupancy("d")
     assert [table["c1", site] for site in ("siteA", "siteB", "siteC")] == ["11", "00", "1-"]
-    assert (table["c0", "siteA"], table["frog", "siteA"]) == ("00", "11")
+    assert (table["c0", "siteA"], table["frog", "siteA"], table["frog", "siteB"]) == ("00", "11", "--")
     assert read_results("d").detections.groupby("site").note.first().to_dict() == {"siteA": "x", "siteC": ""}
 
 

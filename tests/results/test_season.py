@@ -86,6 +86,20 @@ def test_a_copy_counts_once_and_is_named(small, season, copy):
     assert files_in("d")["detections.csv"] == files_in("clean")["detections.csv"]
 
 
+@pytest.mark.parametrize("keeps_the_wav", [True, False])
+def test_a_recording_that_was_converted_to_flac_counts_once_with_its_edits(small, season, keeps_the_wav):
+    detect(small, "ar", out="d")
+    count = len(read_results("d").detections)
+    edit(f"d/{FIRST}.selections.txt", "\tc0\t", "\tfrog\t")
+    write_audio((season / FIRST).with_suffix(".flac"), *soundfile.read(season / FIRST, dtype="int16"))
+    if not keeps_the_wav:
+        (season / FIRST).unlink()
+    assert sum(detect(small, "ar", out="d").detections.values()) == len(pd.read_csv("d/detections.csv")) == count
+    results = read_results("d")
+    assert (len(results.recordings), len(results.detections), "frog" in results.classes) == (4, count, True)
+    assert all(Path(file).exists() for file in results.recordings.file)
+
+
 def test_dead_recorders_are_not_copies_of_each_other(small, season):
     for site in "CD":
         write_audio(season / site / "20240528_220000.wav", np.zeros(32_000), 8000)
