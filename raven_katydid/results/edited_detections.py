@@ -10,7 +10,7 @@ from raven_katydid.annotations.headers import ID_HEADER, LABEL_HEADER, header_ke
 from raven_katydid.annotations.reading import read_table
 from raven_katydid.errors import TableError
 from raven_katydid.results.csvs import FROM_RECORDING
-from raven_katydid.results.edited_recordings import id_by_file
+from raven_katydid.results.edited_recordings import id_by_file, is_edited
 from raven_katydid.results.entries import Entry
 from raven_katydid.results.frames import index_of, objects
 from raven_katydid.results.ids import box_ids
@@ -29,7 +29,7 @@ def read_edited_table(path: Path, entry: Entry) -> Columns:
 
 
 def read_edited_csv(path: Path, id_of: Mapping[str, str]) -> Columns:
-    columns = read_table(path).columns
+    columns = read_table(path, ["label"]).columns
     if len(columns["file"]) == _EXCELS_MOST_ROWS - 1:
         raise TableError(f"{path}: ends at Excel's last row, so saving it lost the rest. Move it away.")
     if (is_blank := (columns["label"] == "") | (columns["file"] == "")).any():
@@ -69,7 +69,8 @@ def with_edited_detections(stored: Columns, views: Sequence[tuple[Columns, Colle
             if name in _ROUNDING:
                 is_changed = np.abs(values - stored[name][rows]) > _ROUNDING[name]
             elif name == "label":
-                is_changed = values != stored[name][rows]
+                is_changed = values != (was := stored[name][rows])
+                is_changed[is_changed] = list(map(is_edited, was[is_changed], values[is_changed]))
             elif name in stored:
                 continue
             else:

@@ -71,7 +71,9 @@ def with_edited_recordings(
     result = stored | {"line": np.zeros(len(row_of), int)}
     for name in _EDITABLE:
         was = dict(zip(before["id"], before[name], strict=True))
-        is_changed = np.array([was.get(key) != now for key, now in zip(known["id"], known[name], strict=True)], bool)
+        is_changed = np.array(
+            [is_edited(was.get(key), now) for key, now in zip(known["id"], known[name], strict=True)], bool
+        )
         result[name] = stored[name].copy()
         result[name][rows[is_changed]] = known[name][is_changed]
     for name in [name for name in edited if name not in _NOT_THE_USERS]:
@@ -80,6 +82,11 @@ def with_edited_recordings(
     deleted = set(listed) - set(known["id"])
     result = take(result, np.array([recording not in deleted for recording in stored["id"]], bool))
     return concatenate([result | {"detections": np.full(len(result["id"]), np.nan)}, take(edited, ~is_known)])
+
+
+def is_edited(was: str | None, now: str) -> bool:
+    """Saving as a plain CSV, Excel writes ? for each letter that its code page lacks. That is no edit."""
+    return was is None or now not in (was, was.encode("cp1252", "replace").decode("cp1252"))
 
 
 def _is_header(headers: Collection[str]) -> bool:

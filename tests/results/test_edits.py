@@ -45,6 +45,15 @@ def test_csvs_as_spreadsheets_save_them_give_the_clean_result(clean, options, wi
     assert occupancy("d") == expected
 
 
+def test_letters_that_excel_could_not_save_are_not_lost(small, season):
+    (season / "siteB").rename(season / "屋久島")
+    detect(small, "ar", out="d")
+    expected = occupancy("d")
+    for name in ("recordings.csv", "detections.csv"):
+        save_as(name, lambda frame: frame, encoding="cp1252", errors="replace")
+    assert occupancy("d") == expected
+
+
 def test_paths_changed_in_recordings_csv_alone_change_nothing_or_are_named(clean):
     expected = occupancy("d")
     save_as("recordings.csv", lambda frame: frame.assign(file="E:" + frame.file))
