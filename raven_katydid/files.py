@@ -33,8 +33,15 @@ def natural_order(path: StrPath) -> str:
 def find_files(
     folder: Path, suffixes: Collection[str], *, recursive: bool = True, unlisted: dict[Path, str] | None = None
 ) -> list[Path]:
+    return list(map(Path, find_file_names(folder, suffixes, recursive=recursive, unlisted=unlisted)))
+
+
+def find_file_names(
+    folder: Path, suffixes: Collection[str], *, recursive: bool = True, unlisted: dict[Path, str] | None = None
+) -> list[str]:
     """Files with one of the suffixes in any letter case, leaving out hidden files and folders.
 
+    They are text, since a large archive would take five times the memory as `Path`s.
     A folder inside that cannot be listed is passed over. Its message goes into `unlisted` or, without that, the log.
     """
 
@@ -47,7 +54,7 @@ def find_files(
         else:
             unlisted[Path(error.filename)] = message
 
-    found: list[Path] = []
+    found: list[str] = []
     visited = set()
     for parent, folders, names in os.walk(folder, onerror=pass_over, followlinks=True):
         if (real := os.path.realpath(parent)) in visited:
@@ -55,9 +62,9 @@ def find_files(
             continue
         visited.add(real)
         folders[:] = sorted(name for name in folders if recursive and not _HIDDEN_FOLDER.match(name))
-        here = Path(parent)
+        here = parent.removesuffix(os.sep) + os.sep
         found += (
-            here / name for name in sorted(names) if name[0] != "." and name[name.rfind(".") :].lower() in suffixes
+            here + name for name in sorted(names) if name[0] != "." and name[name.rfind(".") :].lower() in suffixes
         )
     return sorted(found, key=natural_order)
 

@@ -135,7 +135,7 @@ def survey(sources: Sequence[Source], classes: ClassSettings) -> Survey:
                 raise KatydidError(f"{path}: does not exist. Was it moved, or is its drive not connected?")
         is_folder = source.path.is_dir()
         unlisted: dict[Path, str] = {}
-        paths = original_recordings(source.path, unlisted) if is_folder else [source.path]
+        paths = list(map(Path, original_recordings(source.path, unlisted))) if is_folder else [source.path]
         paths = [path for path in paths if path not in taken]
         taken.update(paths)
         if is_folder:

@@ -3,9 +3,11 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from raven_katydid.detection.readout import Readout, detections_in
 from raven_katydid.detection.scanning import Listening, Scores
@@ -25,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 def listening_for(entry: Entry) -> Listening:
-    return Listening(tuple(entry.given_channels) or None, entry.given_expansion)
+    return Listening(entry.given_channels or None, entry.given_expansion)
 
 
 def settings_namer(model: str, readout: Readout) -> Callable[[Listening], str]:
@@ -82,6 +84,10 @@ class ArchiveRun:
                 self._fail(str(error))
         return to_score
 
+    def results_of(self, arrivals: Sequence[Arrival]) -> list[Entry]:
+        stored = (self.folder.journal.entries.get(arrival.entry.id) for arrival in arrivals)
+        return [entry for entry in stored if entry and entry.settings in self.folder.plan.settings]
+
     def _needs_model(self, arrival: Arrival) -> bool:
         entry, file, earlier = arrival.entry, arrival.sighting.file, arrival.sighting.earlier
         is_heard = entry.outcome != FAILED and not arrival.sighting.is_changed
@@ -109,12 +115,7 @@ class ArchiveRun:
         """Its results hold, though its place, its clock or what may be said at its sample rate may have changed."""
         entry, earlier = arrival.entry, arrival.sighting.known[0]
         unheard = self.readout.not_analysed(entry.sample_rate or 0)
-        if (
-            entry is earlier
-            and not arrival.ends
-            and tuple(entry.not_analysed) == unheard
-            and self.folder.has_table(entry)
-        ):
+        if entry is earlier and not arrival.ends and entry.not_analysed == unheard and self.folder.has_table(entry):
             return
         detections = self.folder.journal.detections(earlier)
         rows = [row for row, label in enumerate(detections.get("label", ())) if label not in unheard]

@@ -27,7 +27,7 @@ class Readout:
     """One for each column of the scores."""
     advance_s: float
     grouping: str
-    not_analysed: Callable[[int], Sequence[str]] = lambda sample_rate: ()
+    not_analysed: Callable[[int], tuple[str, ...]] = lambda sample_rate: ()
     """The reported classes whose scores mean nothing in audio at a sample rate."""
 
     @classmethod
@@ -38,7 +38,7 @@ class Readout:
             raise UsageError(f"The threshold must be between 0 and 1, not {threshold}.")
         if unknown := [name for name in only if name not in card.class_names]:
             raise UsageError(f'The model has no class "{unknown[0]}". {did_you_mean(unknown[0], card.class_names)}')
-        changes = {} if threshold is None else {"threshold": threshold}
+        changes = {} if threshold is None else {"threshold": float(threshold)}
         classes = tuple(
             one.model_copy(update=changes | ({"suppress": one.name not in only} if only else {}))
             for one in card.classes

@@ -83,7 +83,7 @@ def take_census(paths: Iterable[str], entries: Collection[Entry]) -> list[Sighti
     files = [File.at(path) for path in paths]
     for file in files:
         if (entry := at_path.get(file.path)) and (entry.stamp, entry.inode) == (file.stamp, file.inode):
-            file.content = entry.content
+            file.path, file.stamp, file.content = entry.path, entry.stamp, entry.content  # held once in memory
     map_on_all_cores(File.identify, [file for file in files if not (file.content or file.trouble)], "Recognising files")
 
     groups: dict[str, tuple[list[File], list[Entry]]] = defaultdict(lambda: ([], []))
@@ -115,8 +115,8 @@ def take_census(paths: Iterable[str], entries: Collection[Entry]) -> list[Sighti
     return sightings
 
 
-def without_copies(paths: Iterable[Path]) -> list[Path]:
-    sightings = take_census(map(str, paths), [])
+def without_copies(paths: Iterable[str]) -> list[Path]:
+    sightings = take_census(paths, [])
     warn_of_copies(sightings)
     return [Path(one.file.path) for one in sightings]
 
@@ -171,7 +171,7 @@ def _recordings_among(files: list[File], entries: list[Entry]) -> tuple[list[Sig
     """
     content = files[0].content
     if len(files) == 1 and [entry.path for entry in entries] in ([], [files[0].path]):
-        return [Sighting(files, entries)], []
+        return [Sighting(tuple(files), tuple(entries))], []
     name_at = {one.path: name_of(one.path, content) for one in (*files, *entries)}  # type: ignore[attr-defined]
     names = set(name_at.values())
 

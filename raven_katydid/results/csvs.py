@@ -33,7 +33,7 @@ def recordings_csv(entries: Iterable[Entry]) -> Iterator[str]:
     yield _cells(RECORDING_COLUMNS) + "\n"
     for entry in entries:
         cells = [entry.path, entry.site, entry.start, *(getattr(entry, name) for name in AS_IN_ENTRY)]
-        cells += [sum(entry.counts.values()) if entry.has_detections else None, listed(entry.not_analysed)]
+        cells += [entry.count if entry.has_detections else None, listed(entry.not_analysed)]
         yield _cells([*cells, message_of(entry), listed(entry.copies), entry.id]) + "\n"
 
 

@@ -1,11 +1,11 @@
 """What the journal says of one recording."""
 
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from raven_katydid.audio.clock import Clock, is_doubtful, with_fixed_offset
 from raven_katydid.audio.site import site_of
@@ -19,14 +19,13 @@ Stored = dict[str, list[Any]]
 """A recording's detections: `id` (of the box alone), the annotation frame's core but `file`, and any other columns."""
 
 
-@dataclass(slots=True)
-class Entry:
-    """All but its detections, which stay on disk. Make a changed one with `dataclasses.replace`."""
+class Entry(msgspec.Struct, omit_defaults=True, gc=False):
+    """All but its detections, which stay on disk. Make a changed one with `msgspec.structs.replace`."""
 
     id: str
     content: str = ""
     """Blank if it could not be read, or if format 1 did not say."""
-    former_ids: Sequence[str] = ()
+    former_ids: tuple[str, ...] = ()
 
     # Where it was last seen.
     path: str = ""
@@ -34,16 +33,16 @@ class Entry:
     inode: int = 0
     root: str = ""
     """The archive's folder. Its site and its table's name go by its path from there."""
-    copies: Sequence[str] = ()
+    copies: tuple[str, ...] = ()
     is_replaced: bool = False
     """Other audio now lies at its path. It does not count, unless it turns up again."""
 
     # What the user said of it.
     timezone: str = ""
     time_pattern: str = ""
-    clock_offset_s: float = 0
+    clock_offset_s: float = 0.0
     given_expansion: int | None = None
-    given_channels: Sequence[int] = ()
+    given_channels: tuple[int, ...] = ()
 
     # What its header says.
     stated_start: str = ""
@@ -66,14 +65,14 @@ class Entry:
     """What was wrong, in words to follow its path."""
     flag: str = ""
     analysed_s: float | None = None
-    not_analysed: Sequence[str] = ()
+    not_analysed: tuple[str, ...] = ()
     checksum: str = ""
     """Of all its samples."""
     old_scores_name: str = ""
     """How stored scores of format 1 know it. Later ones go by its checksum."""
-    counts: dict[str, int] = field(default_factory=dict)
-    """Of its detections, by class."""
-    other_columns: Sequence[str] = ()
+    count: int = 0
+    """Of its detections."""
+    other_columns: tuple[str, ...] = ()
     found_in: int = 0
     """The number of the journal's line that first held these detections."""
 
@@ -83,9 +82,9 @@ class Entry:
     table_stamp: str = ""
 
     # Its line in the journal.
-    number: int = field(default=0, compare=False)
-    journal: str = field(default="", compare=False)
-    position: int = field(default=0, compare=False)
+    number: int = 0
+    journal: str = ""
+    position: int = 0
 
     def __post_init__(self) -> None:
         # A large archive would otherwise hold each of these a hundred thousand times.
@@ -103,9 +102,3 @@ class Entry:
         self.site = site_of(path, Path(self.root) if self.root else None, self.stated_site, stated)
         self.start = with_fixed_offset(start).isoformat(timespec="milliseconds") if start else ""
         self.has_doubtful_start = bool(start and is_doubtful(start))
-
-    def as_record(self) -> dict[str, Any]:
-        return {name: value for name, usual in _DEFAULTS.items() if (value := getattr(self, name)) != usual}
-
-
-_DEFAULTS = {one.name: one.default for one in fields(Entry) if one.compare}

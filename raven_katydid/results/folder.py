@@ -3,11 +3,11 @@
 import logging
 import os
 import shutil
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from raven_katydid.annotations.frame import CORE
 from raven_katydid.annotations.headers import COMBINED_TABLE, DETECTIONS_CSV
@@ -19,7 +19,8 @@ from raven_katydid.results.census import is_gone
 from raven_katydid.results.csvs import RECORDINGS_CSV, detections_csv, recordings_csv
 from raven_katydid.results.entries import FAILED, NOT_ANALYSED, Entry, Stored
 from raven_katydid.results.format_1 import old_plan
-from raven_katydid.results.journal import Journal, Output
+from raven_katydid.results.journal import Journal
+from raven_katydid.results.lines import Output
 from raven_katydid.results.plan import JOURNAL_FOLDER, Plan
 from raven_katydid.results.tables import combined_table, table_text
 from raven_katydid.results.twins import with_twins_joined
@@ -40,9 +41,9 @@ def not_results(folder: Path) -> UsageError:
 
 def listed_entries(journal: Journal, plan: Plan) -> list[Entry]:
     """In the order of their tables. What was done with other settings must not be counted with the rest."""
-    outdated = {"outcome": NOT_ANALYSED, "message": "was done with other settings.", "counts": {}, "table_digest": ""}
+    outdated = {"outcome": NOT_ANALYSED, "message": "was done with other settings.", "count": 0, "table_digest": ""}
     entries = [
-        entry if entry.settings in plan.settings or entry.outcome == FAILED else replace(entry, **outdated)  # type: ignore[arg-type]
+        entry if entry.settings in plan.settings or entry.outcome == FAILED else replace(entry, **outdated)
         for entry in journal.entries.values()
         if not entry.is_replaced
     ]
@@ -66,8 +67,8 @@ class ResultsFolder:
 
     def put(self, entry: Entry, detections: Stored, *, ends: Sequence[str] = ()) -> None:
         """Record a recording, and write its table unless the user's file is there."""
-        others = [name for name in detections if name not in (*CORE, "id")] or ()
-        entry = replace(entry, counts=dict(Counter(detections.get("label", ()))), other_columns=others)
+        others = tuple(name for name in detections if name not in (*CORE, "id"))
+        entry = replace(entry, count=len(detections.get("id", ())), other_columns=others)
         entry.settle_site_and_start()
         if not entry.has_detections:  # an empty table would say that nothing called
             self.journal.put(replace(entry, table_digest="", table_stamp=""), detections, ends=ends)
@@ -85,7 +86,7 @@ class ResultsFolder:
             with atomic_file(self.out / name) as partial:
                 partial.write_bytes(encode(text))
                 self.journal.announce(content_digest)
-                self.journal.confirm(name, Output(content_digest))
+                self.journal.confirm(Output(name, content_digest))
 
     def sum_up(self, *, combine: bool) -> list[str]:
         """Write the files about the whole folder, and clear away what is left over. Returns any failures."""
@@ -129,12 +130,12 @@ class ResultsFolder:
             )
         with atomic_file(path) as partial:
             write(partial)
-            output = Output(file_digest(partial), file_stamp(partial), journal.last_change, plan)
+            output = Output(name, file_digest(partial), file_stamp(partial), journal.last_change, plan)
             journal.announce(output.digest)
         if name == RECORDINGS_CSV:
             with atomic_file(self.out / UNEDITED_RECORDINGS) as partial:
                 shutil.copyfile(path, partial)
-        journal.confirm(name, output)
+        journal.confirm(output)
 
     def _forget_old_failures(self) -> None:
         """Those of files that have gone, or have been read since."""

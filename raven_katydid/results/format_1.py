@@ -1,7 +1,6 @@
 """Results of format 1, which knew recordings by their paths, read as if they were of today's."""
 
 import json
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -11,10 +10,8 @@ from raven_katydid.files import file_digest
 from raven_katydid.model.card import CARD_FILE, ONNX_FILE
 from raven_katydid.results.entries import TABLE_SUFFIX, Entry, Stored
 from raven_katydid.results.ids import recording_id
+from raven_katydid.results.lines import Line, Output
 from raven_katydid.results.plan import JOURNAL_FOLDER, Plan
-
-Line = tuple[dict[str, Any], str, int]
-"""A record, its journal file and its position there."""
 
 _SAME_NAMES = ["stamp", "settings", "outcome", "flag", "sample_rate", "time_expansion", "temperature_c"]
 _SAME_NAMES += ["duration_s", "analysed_s"]
@@ -28,24 +25,26 @@ def old_plan(out: Path, entries: dict[str, Entry]) -> Plan | None:
     return Plan(said["model"], said["classes"], [said["settings"]], paths)
 
 
-def upgraded(lines: list[Line], out: Path, detections_at: Callable[[str, int], Stored]) -> Iterator[Line]:
-    """A recording that was written under two names, having been named in two ways, becomes one."""
+def upgraded(
+    lines: list[tuple[dict[str, Any], str, int]], out: Path, detections_at: Callable[[str, int], Stored]
+) -> Iterator[tuple[Line, str, int]]:
+    """Each line comes with its file and position. A recording that had two tables keeps the later one."""
     said = _said(out) if lines else {}
     id_of: dict[str, str] = {}
     number = 0
     for number, (record, journal, position) in enumerate(sorted(lines, key=lambda line: line[0]["time"]), 1):
         if "audio" not in record:
-            output = {"output": record["output"], "is": {"digest": record["digest"], "up_to": number}}
-            yield {"number": number, "digests": [record["digest"]], **output}, journal, position
+            output = Output(record["output"], record["digest"], up_to=number)
+            yield Line(1, number, digests=(output.digest,), output=output), journal, position
             continue
         entry = _entry(record, said)
-        entry.found_in, entry.counts = number, dict(Counter(detections_at(journal, position).get("label", ())))
+        entry.found_in, entry.count = number, len(detections_at(journal, position).get("id", ()))
         # Format 1 kept one line for each table. A later one with another path was of the same audio, moved.
         ends = {id_of.setdefault(entry.table, entry.id)} - {entry.id}
         id_of[entry.table] = entry.id
-        yield {"number": number, "recording": entry.as_record(), "ends": list(ends)}, journal, position
+        yield Line(1, number, entry, tuple(ends)), journal, position
     if lines:
-        yield {"number": number, "digests": _notes_beside_scores(out / "scores")}, "", 0
+        yield Line(1, number, digests=tuple(_notes_beside_scores(out / "scores"))), "", 0
 
 
 def _entry(record: dict[str, Any], plan: dict[str, Any]) -> Entry:
@@ -58,7 +57,7 @@ def _entry(record: dict[str, Any], plan: dict[str, Any]) -> Entry:
         time_pattern=plan.get("time_pattern") or "",
         stated_start=record.get("start") or "",
         stated_site=record.get("site") or "",
-        not_analysed=record.get("classes_not_analysed") or (),
+        not_analysed=tuple(record.get("classes_not_analysed", ())),
         old_scores_name=f"{path.name} {record['stamp']}",
         table=record["output"],
         table_digest=record["digest"],

@@ -1,6 +1,5 @@
 """The journal as the columns of `read_results`."""
 
-import sys
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import chain
@@ -11,12 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from raven_katydid.annotations.frame import CORE, Columns, to_frame
+from raven_katydid.annotations.frame import CORE, Columns, concatenate, to_frame
 from raven_katydid.results.csvs import AS_IN_ENTRY, message_of
 from raven_katydid.results.entries import HEARD, Entry
 from raven_katydid.results.journal import Journal
 
 NUMBERS = ("duration_s", "analysed_s", "sample_rate", "time_expansion", "temperature_c")
+_RECORDINGS_AT_ONCE = 500
 _WALL_CLOCK = len("2024-05-28T22:00:00.000")
 
 
@@ -37,30 +37,36 @@ def stored_recordings(entries: Sequence[Entry]) -> Columns:
         for name, field in names.items()
     }
     return columns | {
-        "classes_not_analysed": objects([tuple(entry.not_analysed) for entry in entries]),
+        "classes_not_analysed": objects([entry.not_analysed for entry in entries]),
         "message": objects(list(map(message_of, entries))),
-        "copies": objects([tuple(entry.copies) for entry in entries]),
+        "copies": objects([entry.copies for entry in entries]),
         "table": objects([entry.table if entry.table_digest else "" for entry in entries]),
     }
 
 
 def stored_detections(journal: Journal, entries: Sequence[Entry]) -> Columns:
-    others = dict.fromkeys(chain.from_iterable(entry.other_columns for entry in entries))
+    others = list(dict.fromkeys(chain.from_iterable(entry.other_columns for entry in entries)))
+    found = [entry for entry in entries if entry.count]
+    # In batches, as lists of Python's numbers take four times the room of arrays.
+    firsts = range(0, len(found) + 1, _RECORDINGS_AT_ONCE)
+    return concatenate([_as_columns(journal, found[first : first + _RECORDINGS_AT_ONCE], others) for first in firsts])
+
+
+def _as_columns(journal: Journal, entries: Sequence[Entry], others: Sequence[str]) -> Columns:
     values: dict[str, list[Any]] = {name: [] for name in ("id", *CORE[1:], *others)}
-    counts = []
-    for _, detections in journal.with_detections(entries):
-        counts.append(len(detections.get("id", ())))
-        for name, column in values.items() if detections else ():
-            column += detections.get(name) or [None] * counts[-1]
-    recording = objects([entry.id for entry in entries])
+    for entry, stored in journal.with_detections(entries):
+        for name, column in values.items():
+            column += stored.get(name) or [None] * entry.count
+    counts, recording = [entry.count for entry in entries], objects([entry.id for entry in entries])
+    codes, labels = pd.factorize(objects(values["label"]))
     return {
-        "id": np.repeat(recording + "-", counts) + objects(values.pop("id")),
+        "id": np.repeat(recording + "-", counts) + objects(values["id"]),
         "recording": np.repeat(recording, counts),
         "channel": np.array(values["channel"], np.int64),
-        **{name: np.array(values[name], float) for name in ("begin_s", "end_s", "low_hz", "high_hz")},
-        "label": objects(list(map(sys.intern, values["label"]))),
+        **{name: np.fromiter(values[name], float, sum(counts)) for name in ("begin_s", "end_s", "low_hz", "high_hz")},
+        "label": labels[codes],
         "score": np.array(values["score"], float),
-        **{name: pd.Series(values[name]).to_numpy() for name in others},
+        **{name: np.array(values[name], object if str in map(type, values[name]) else float) for name in others},
     }
 
 

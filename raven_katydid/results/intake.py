@@ -2,11 +2,14 @@
 
 import logging
 import os
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from raven_katydid.audio.clock import warn_of_doubtful_starts
 from raven_katydid.files import common_folder
@@ -70,7 +73,7 @@ def _placed(one: Sighting, root: str, table: str, given: Mapping[str, Any]) -> E
     if earlier and not file.content:
         facts = dict(given)
     else:
-        copies = [copy.path for copy in one.files[1:]] or ()
+        copies = tuple(copy.path for copy in one.files[1:])
         place = {"path": file.path, "stamp": file.stamp, "inode": file.inode, "root": root, "copies": copies}
         facts = {"content": file.content, **place, "table": table, "is_replaced": False, **given}
     if earlier and all(getattr(earlier, name) == value for name, value in facts.items()):
@@ -80,7 +83,7 @@ def _placed(one: Sighting, root: str, table: str, given: Mapping[str, Any]) -> E
         return Entry(recording_id(file.path, file.content), **inherited | facts)
     new_id = recording_id(file.path, file.content) if file.content else earlier.id
     former = sorted({old for entry in one.known for old in (entry.id, *entry.former_ids)} - {new_id})
-    return replace(earlier, id=new_id, former_ids=former or (), **facts)
+    return replace(earlier, id=new_id, former_ids=tuple(former), **facts)
 
 
 def _report(arrivals: Sequence[Arrival], others: Sequence[Entry], inputs: Sequence[Path], given: Mapping) -> None:
@@ -101,13 +104,8 @@ def account_for(entries: Sequence[Entry], journal: Journal) -> dict[str, int]:
         twins = sorted({entry.path for entry in entries} - {entry.path for entry in joined})
         log.warning(listing("Copies in another format or with other metadata, which are counted once", twins))
     entries = joined
-    detections: dict[str, int] = defaultdict(int)
-    unheard: dict[str, int] = defaultdict(int)
-    for entry in entries:
-        for name, count in entry.counts.items():
-            detections[name] += count
-        for name in entry.not_analysed:
-            unheard[name] += 1
+    detections = Counter(chain.from_iterable(stored.get("label", ()) for _, stored in journal.with_detections(entries)))
+    unheard = Counter(name for entry in entries for name in entry.not_analysed)
     if unheard:
         lines = [f"{name}, in {counted(count, 'recording')}" for name, count in unheard.items()]
         log.warning(listing("Classes not analysed, as the sample rate is too low for them or for the model", lines))

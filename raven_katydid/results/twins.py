@@ -5,7 +5,8 @@ Only listening shows that, so each has its own entry, and they become one when r
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from raven_katydid.results.census import backup_words, is_gone
 from raven_katydid.results.entries import DEAD, Entry
@@ -31,8 +32,8 @@ def _joined(twins: list[Entry], journal: Journal) -> Entry:
     edited = next((one for one in (best, *rest) if one.table_digest and journal.owner(one.table) == "user"), best)
     return replace(
         best,
-        former_ids=[*best.former_ids, *(old for one in rest for old in (one.id, *one.former_ids))],
-        copies=[*best.copies, *(one.path for one in rest if not is_gone(one.path))],
+        former_ids=(*best.former_ids, *(old for one in rest for old in (one.id, *one.former_ids))),
+        copies=(*best.copies, *(one.path for one in rest if not is_gone(one.path))),
         found_in=min(one.found_in for one in twins if one.settings == best.settings),
         table=edited.table,
         table_stamp=edited.table_stamp,

@@ -72,7 +72,7 @@ def detect(
     if out.exists() and not out.is_dir():
         raise UsageError(f"{out}: is a file. Give --out a folder.")
     failures: list[str] = []
-    paths = list(map(str, recordings_in(inputs, failures)))
+    paths = recordings_in(inputs, failures)
     detector = open_any_model(model)
     readout = Readout.of(detector.card, grouping=grouping, threshold=threshold, only=as_names(only))
     options = {
@@ -80,7 +80,7 @@ def detect(
         "time_pattern": time_pattern,
         "clock_offset_s": None if clock_offset is None else clock.offset.total_seconds(),
         "given_expansion": time_expansion,
-        "given_channels": list(listening.channels or ()) or (),
+        "given_channels": listening.channels or (),
     }
 
     writer = f"shard-{number}-of-{shards}" if shard else WHOLE_RUN
@@ -105,9 +105,10 @@ def detect(
                 scan_with_progress(to_score, detector, run.finish, how, workers)
             else:
                 scan_on_cluster(to_score, detector, run.finish, how, scheduler)
-        stored = (journal.entries.get(arrival.entry.id) for arrival in share)
-        done = [entry for entry in stored if entry and entry.settings in folder.plan.settings]
+        done = run.results_of(share)
         counts = account_for(done, journal)
         failures += run.failures + ([] if shard else sum_up(folder, combine=combine))
-    tables = {Path(entry.path): out / entry.table for entry in done if entry.has_detections}
-    return Detected(out, tables, counts, len(run.analysed_s), sum(run.analysed_s), run.regrouped, failures)
+    outcome = counts, len(run.analysed_s), sum(run.analysed_s), run.regrouped, failures
+    names = [(entry.path, entry.table) for entry in done if entry.has_detections]
+    del journal, intake, folder, run, share, done  # in a large archive, they and the paths take as much room again
+    return Detected(out, {Path(path): out / table for path, table in names}, *outcome)

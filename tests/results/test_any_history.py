@@ -84,10 +84,10 @@ class Lab:
         """Just before or after some line of the journal."""
         append, left = Journal._append, iter(range(self.random.randrange(8)))
 
-        def dying(journal, record):
+        def dying(*line, **facts):
             if next(left, None) is None:
                 raise Killed
-            append(journal, record)
+            append(*line, **facts)
             if next(left, None) is None:
                 raise Killed
 

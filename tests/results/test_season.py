@@ -100,6 +100,15 @@ def test_a_recording_that_was_converted_to_flac_counts_once_with_its_edits(small
     assert all(Path(file).exists() for file in results.recordings.file)
 
 
+def test_a_name_that_is_not_valid_unicode_is_stored_and_found_again(small, season):
+    (season / "siteB").rename(season / os.fsdecode(b"r\xedo"))
+    assert (
+        detect(small, "ar", out="d", threshold=0).analysed,
+        detect(small, "ar", out="d", threshold=0.0).analysed,
+    ) == (4, 0)
+    assert all(Path(file).exists() for file in read_results("d").recordings.file)
+
+
 def test_dead_recorders_are_not_copies_of_each_other(small, season):
     for site in "CD":
         write_audio(season / site / "20240528_220000.wav", np.zeros(32_000), 8000)
