@@ -2,7 +2,7 @@
 
 import click
 
-from raven_katydid.cli import models, projects, results, tables
+from raven_katydid.cli import bundles, detection, ecology, evaluation, projects, review, tables
 from raven_katydid.cli.output import Commands
 
 
@@ -21,16 +21,16 @@ for command in [
     tables.audit,
     projects.prepare,
     projects.train,
-    models.detect,
-    models.merge,
-    results.sample,
-    results.evaluate,
-    results.calibrate,
-    results.review,
-    results.experiment,
-    results.activity,
-    models.export,
-    models.verify,
+    detection.detect,
+    detection.merge,
+    ecology.sample,
+    evaluation.evaluate,
+    evaluation.calibrate,
+    review.review,
+    evaluation.experiment,
+    ecology.activity,
+    bundles.export,
+    bundles.verify,
     tables.convert,
 ]:
     main.add_command(command)

@@ -6,26 +6,10 @@ from typing import Any
 import click
 
 import raven_katydid
+from raven_katydid.cli.options import folder_argument, label_options
 from raven_katydid.cli.output import PATH, exit_if_any, print_table, shown, spoken_duration, typed
 
 _AMPLE_BACKGROUND_S = 300
-
-folder_argument = click.argument("folder", metavar="DIR", type=PATH)
-label_column_option = click.option(
-    "--label-column",
-    multiple=True,
-    metavar="NAME",
-    help="The column that holds the labels. Repeat it if tables differ.",
-)
-
-
-def label_options(command: Any) -> Any:
-    command = click.option("--fully-annotated", is_flag=True, help="Time without a selection is background.")(command)
-    command = click.option("--folder-labels", is_flag=True, help="Each recording is of its folder's class.")(command)
-    command = click.option("--labels", multiple=True, metavar="CSV", type=PATH, help="Columns of file and label.")(
-        command
-    )
-    return label_column_option(command)
 
 
 @click.command()

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 import raven_katydid
+from raven_katydid.cli.options import folder_argument, label_column_option
 from raven_katydid.cli.output import PATH, exit_if_any, print_table, shown
-from raven_katydid.cli.projects import folder_argument, label_column_option
 
 _FAULTS_SHOWN = 5
 

@@ -1,4 +1,4 @@
-"""Commands that judge and sum up what a model finds."""
+"""Commands that measure a detector."""
 
 from pathlib import Path
 from typing import Any
@@ -6,16 +6,16 @@ from typing import Any
 import click
 
 import raven_katydid
-from raven_katydid.cli.models import audio_argument, grouping_option, model_argument, time_pattern_option
+from raven_katydid.cli.options import (
+    audio_argument,
+    folder_argument,
+    grouping_option,
+    ignore_option,
+    label_options,
+    model_argument,
+    tables_option,
+)
 from raven_katydid.cli.output import PATH, exit_if_any, print_table, shown
-from raven_katydid.cli.projects import folder_argument, label_column_option, label_options
-
-tables_option = click.option(
-    "--tables", metavar="DIR", type=PATH, help="The annotations, if they are not beside the audio."
-)
-ignore_option = click.option(
-    "--ignore", multiple=True, metavar="LABEL", help="Its time is neither call nor background."
-)
 
 
 @click.command()
@@ -116,34 +116,6 @@ def experiment(folder: Path, audio: tuple[Path, ...], fully_annotated: bool, **o
 
 
 @click.command()
-@audio_argument
-@click.option("--out", required=True, metavar="DIR", type=PATH, help="A new folder for the clips and their table.")
-@click.option(
-    "--by",
-    default="recorder,hour",
-    show_default=True,
-    metavar="LIST",
-    callback=lambda _context, _option, text: text.replace(",", " ").split(),
-    help="The strata: any of recorder, hour, date and month.",
-)
-@click.option("--count", type=click.IntRange(1), default=1, show_default=True, help="Recordings from each stratum.")
-@click.option("--clip-s", "--clip-length", "clip_s", default=3.0, show_default=True, help="Seconds in each clip.")
-@click.option("--most-s", default=60.0, show_default=True, help="The most seconds to take from a recording.")
-@click.option("--seed", type=click.IntRange(0), default=0, help="The same seed gives the same sample.")
-@click.option("--timezone", metavar="ZONE", help="The sites' own, such as America/Panama or UTC-5.")
-@time_pattern_option
-def sample(audio: tuple[Path, ...], **options: Any) -> None:
-    """Draw clips to label from every recorder and hour."""
-    result = raven_katydid.sample(audio, **options)
-    filled = int((result.strata["sampled"] > 0).sum())
-    click.echo(
-        f"Wrote {result.clips:,} clips from {filled:,} of {len(result.strata):,} strata, and {shown(result.table)}."
-    )
-    click.echo("Open it in Raven as a sound selection table. Under Tags type the class, or absent.")
-    exit_if_any(result.failures)
-
-
-@click.command()
 @model_argument
 @click.argument("audio", nargs=-1, type=PATH)
 @click.option("--precision", type=click.FloatRange(0, 1, min_open=True), help="[default: the best F1 instead]")
@@ -158,53 +130,3 @@ def calibrate(model: Path, audio: tuple[Path, ...], fully_annotated: bool, **opt
     print_table(result.classes)
     click.echo(f"`detect` and `export` now use these thresholds with {shown(result.model)}.")
     exit_if_any(result.failures)
-
-
-@click.command()
-@click.argument("sources", metavar="DETECTIONS...", nargs=-1, required=True, type=PATH)
-@click.option("--out", required=True, metavar="DIR", type=PATH, help="A new folder for the table.")
-@click.option(
-    "--pick",
-    type=click.Choice(["bands", "uncertain", "unmatched"]),
-    default="bands",
-    show_default=True,
-    help="Evenly across scores, those nearest 0.5, or those that no annotation accounts for.",
-)
-@click.option("--count", type=click.IntRange(1), default=30, show_default=True, help="The most for each class.")
-@click.option("--clips", is_flag=True, help="Also write each as a band-passed, slowed sound file.")
-@click.option("--audio", metavar="DIR", type=PATH, help="Where the recordings are now, if they have moved.")
-@tables_option
-@label_column_option
-@click.option("--seed", type=click.IntRange(0), default=0)
-@click.option("--compare", is_flag=True, help="Take two reviewers' tables, and write their disputes for a referee.")
-def review(sources: tuple[Path, ...], **options: Any) -> None:
-    """Pick detections to judge in Raven."""
-    result = raven_katydid.review(sources, **options)
-    if agreed := result.agreement:
-        kappa = f"Cohen's kappa {agreed.kappa:.2f}"
-        click.echo(f"The reviewers agree on {agreed.share:.0%} of {agreed.reviewed_by_both:,} detections ({kappa}).")
-    click.echo(f"Wrote {result.selections:,} selection(s) to {shown(result.table)}.")
-    click.echo(
-        "Open it in Raven as a sound selection table. Under Verdict type confirmed, unsure, false or the right class."
-    )
-    exit_if_any(result.failures)
-
-
-@click.command()
-@click.argument("detections", type=PATH)
-@click.option("--out", required=True, metavar="DIR", type=PATH, help="Gets activity.html and its three CSVs.")
-@click.option("--timezone", metavar="ZONE", help="The sites' own, such as America/Panama or UTC-5.")
-@click.option("--location", nargs=2, type=float, metavar="LAT LON", help="Adds sunset, sunrise and the moon.")
-@click.option("--min-score", type=click.FloatRange(0, 1), default=0, help="Leave out detections below this.")
-@click.option("--min-detections", type=click.IntRange(1), default=1, show_default=True, help="For presence on a night.")
-@click.option(
-    "--min-calling-s", type=click.FloatRange(0), default=0, help="Seconds of calling, for presence on a night."
-)
-def activity(detections: Path, **options: Any) -> None:
-    """Show which species calls when and where.
-
-    DETECTIONS is the --out folder of `detect`.
-    """
-    result = raven_katydid.activity(detections, **options)
-    print_table(result.sites if result.hourly.empty else result.totals)
-    click.echo(f"The report is {shown(result.report)}, with activity.csv, occupancy.csv and sites.csv beside it.")

@@ -1,4 +1,4 @@
-"""Commands that use a trained model."""
+"""Commands that run a model over an archive."""
 
 import re
 import time
@@ -9,18 +9,15 @@ from typing import Any
 import click
 
 import raven_katydid
+from raven_katydid.cli.options import (
+    audio_argument,
+    grouping_option,
+    model_argument,
+    time_expansion_option,
+    time_pattern_option,
+)
 from raven_katydid.cli.output import PATH, exit_if_any, shown, spoken_duration
 
-model_argument = click.argument("model", type=PATH)
-audio_argument = click.argument("audio", nargs=-1, required=True, type=PATH)
-
-
-grouping_option = click.option(
-    "--grouping", type=click.Choice(["default", "paper"]), help="[default: the model's recipe's]"
-)
-time_pattern_option = click.option(
-    "--time-pattern", metavar="PATTERN", help="The start time in the path, such as %Y-%m-%d_%H%M."
-)
 combine_option = click.option("--combine", is_flag=True, help="Also write one Raven table of all recordings.")
 
 
@@ -43,7 +40,7 @@ def _numbers(pattern: str, example: str) -> Callable[..., tuple[int, ...] | None
 @click.option("--scores", is_flag=True, help="Keep every segment's scores, so that a new threshold needs no new run.")
 @combine_option
 @click.option("--channels", metavar="1,2", callback=_numbers(r"\d+(, ?\d+)*", "1,3"), help="[default: all]")
-@click.option("--time-expansion", metavar="N", type=int, help="[default: from the metadata]")
+@time_expansion_option
 @click.option("--timezone", metavar="ZONE", help="Of the recorders' clocks, where the files do not say.")
 @time_pattern_option
 @click.option("--clock-offset", metavar="TIME", help="Add this to a wrong clock: +1h30m, -2d, -00:05:30, or seconds.")
@@ -77,29 +74,3 @@ def merge(folder: Path, combine: bool) -> None:
         f"All {merged.recordings:,} recordings are accounted for. Detections: {sum(merged.detections.values()):,}"
     )
     exit_if_any(merged.failures)
-
-
-@click.command()
-@model_argument
-@click.option("--to", required=True, type=click.Choice(["raven", "pamguard", "koogu"]))
-@click.option("--out", required=True, type=PATH, help="A new folder or, for PAMGuard, a .kgu file.")
-@click.option("--install", is_flag=True, help="Also copy it into Raven Pro's Models folder.")
-def export(model: Path, **options: Any) -> None:
-    """Write a model as a bundle for Raven Pro, PAMGuard or Koogu."""
-    exported = raven_katydid.export(model, **options)
-    click.echo(
-        f"Wrote {shown(exported.bundle)}. Its scores are within {exported.largest_difference:.1e} of the model's."
-    )
-    if exported.installed:
-        click.echo(f"Installed as {exported.installed}. Restart Raven Pro to see it.")
-
-
-@click.command()
-@click.argument("bundle", type=PATH)
-def verify(bundle: Path) -> None:
-    """Check that a Raven, PAMGuard or Koogu bundle runs."""
-    verified = raven_katydid.verify(bundle)
-    said = verified.description
-    click.echo(f"{bundle} is a sound {verified.format} bundle.")
-    click.echo(f"It scores {len(said.classes)} classes from {said.samples} samples at {said.sample_rate} Hz.")
-    click.echo("Its files agree with its graph, which runs in a TensorFlow session for one segment and for many.")
