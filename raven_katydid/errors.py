@@ -27,6 +27,19 @@ class AudioError(KatydidError):
     """A recording cannot be read."""
 
 
+class DecodingError(KatydidError):
+    """Holds only the cause. `Recording` names the file."""
+
+    @classmethod
+    @contextmanager
+    def instead_of(cls, kind: type[Exception]) -> Iterator[None]:
+        try:
+            yield
+        except kind as error:
+            cause = getattr(error, "error_string", None) or getattr(error, "strerror", None) or str(error)
+            raise cls(cause.rstrip(".").lower()) from error
+
+
 class TableError(KatydidError):
     """A table cannot be read or matched with its audio."""
 

@@ -10,9 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from raven_katydid.annotations.frame import Columns, rows_by_value
+from raven_katydid.audio.decoders import FFMPEG_SUFFIXES, TO_CONVERT
 from raven_katydid.audio.recording import AUDIO_SUFFIXES, audio_info
 from raven_katydid.errors import TableError
 
+_NOT_IN_RAVEN = {*FFMPEG_SUFFIXES, *TO_CONVERT}
 _TABLE_ENDING = re.compile(
     r"(\.chan\d+)?(\.Table\.?\d+|\.BirdNET(\.\w+)*?|[._]audacity|[._]labels?|\.annotations?)?(\.selections?)?\.\w+$",
     re.IGNORECASE,
@@ -70,6 +72,8 @@ class AudioIndex:
             # The last try is for a tree of tables that mirrors the audio, as site1/tables does site1/audio.
             closest = self._closest(folders, stem) or self._closest(beside, stem) or _nearest(candidates, table)
             candidates = [path for path in closest if _key(path.name) == name] or closest
+        if len(candidates) > 1:  # what a user has converted to WAV is what they drew on
+            candidates = [path for path in candidates if path.suffix.lower() not in _NOT_IN_RAVEN] or candidates
         if len(candidates) > 1:
             listed = "".join(f"\n  {path}" for path in candidates[:10])
             raise TableError(f'{table}: "{written}" could be any of these recordings:{listed}')

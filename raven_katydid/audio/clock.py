@@ -14,8 +14,14 @@ from raven_katydid.wording import listing
 
 log = logging.getLogger(__name__)
 
-# Swift, Song Meter and AudioMoth all write the date and then the time; a Swift may add its offset from UTC.
-_USUAL_NAME = re.compile(r"(?<!\d)((?:19|20)\d{6})[_$T-](\d{6})(?!\d)(?:[(_]?(Z|[-+][01]\d[0134][05])(?![0-9A-Za-z]))?")
+# Swift, Song Meter and AudioMoth all write the date and then the time. Swift and Frontier Labs may add the offset from
+# UTC, and Frontier Labs a fraction of a second.
+_USUAL_NAME = re.compile(
+    r"(?<!\d)((?:19|20)\d{6})[_$T-](\d{6}(?:(?<=T\d{6})\.\d{1,6})?)(?!\d)"
+    r"(?:[(_]?(Z|[-+][01]\d[0134][05])(?![0-9A-Za-z]))?"
+)
+_SPACED_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)-(\d\d)-(\d\d)[ _T](\d\d)[-_.h]?(\d\d)[-_.m]?(\d\d)(?!\d)")
+_SOUNDTRAP_NAME = re.compile(r"(?<![^_ -])\d{3,10}\.(\d{6})(\d{6})(?!\d)")
 _OLD_AUDIOMOTH_NAME = re.compile(r"[56][0-9A-F]{7}")
 _CODES = {"Y": r"\d{4}", "j": r"\d{3}", "f": r"\d{1,6}", "b": "[A-Za-z]{3}", "z": r"(?:Z|[-+]\d\d:?\d\d)", "%": "%"}
 _CODES |= dict.fromkeys("ymdHMS", r"\d\d")
@@ -110,13 +116,16 @@ class Clock:
 
 def name_prefix(stem: str) -> str:
     """What a recorder was told to put before the date."""
-    found = _USUAL_NAME.search(stem)
+    if found := _SOUNDTRAP_NAME.search(stem):
+        return stem[: found.start(1) - 1]
+    found = _USUAL_NAME.search(stem) or _SPACED_NAME.search(stem)
     return re.sub(r"_+[01](\+1)?__$", "", stem[: found.start()]).strip(" _-$") if found else ""
 
 
 def _from_name(stem: str) -> datetime | None:
     if _OLD_AUDIOMOTH_NAME.fullmatch(stem) and not stem.isdigit():
         return datetime.fromtimestamp(int(stem, 16), UTC)
+    stem = _SOUNDTRAP_NAME.sub(r"20\1_\2", _SPACED_NAME.sub(r"\1\2\3_\4\5\6", stem))
     for date, time, offset in _USUAL_NAME.findall(stem):
         with suppress(ValueError):
             return datetime.fromisoformat(f"{date}T{time}{offset}")

@@ -1,4 +1,4 @@
-"""What a recorder says about a recording: in GUANO, in Wildlife Acoustics' chunk, or in an AudioMoth's comment."""
+"""What a recorder says about a recording: in GUANO, Wildlife Acoustics' or Broadcast WAV's chunk, or a comment."""
 
 import math
 import re
@@ -6,9 +6,14 @@ import struct
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
+from datetime import datetime
 
-_AUDIOMOTH_TIME = re.compile(r"Recorded at (\d\d:\d\d:\d\d \d\d/\d\d/\d{4}) \(UTC(?:([-+])(\d+)(?::(\d\d))?)?\)")
+from raven_katydid.errors import UsageError
+
+_AUDIOMOTH_TIME = re.compile(
+    r"Recorded at (\d\d:\d\d:\d\d(?:\.\d+)?) (\d\d)/(\d\d)/(\d{4}) \(UTC(?:([-+])(\d+)(?::(\d\d))?)?\)"
+)
+_ORIGINATION = re.compile(r"(\d{4})\D(\d\d)\D(\d\d)(\d\d)\D(\d\d)\D(\d\d)")
 _AUDIOMOTH_TEMPERATURE = re.compile(r"temperature was (-?\d+(?:\.\d+)?) ?C")
 _AUDIOMOTH_SERIAL = re.compile(r"by AudioMoth ([0-9A-F]{16})")
 _WAMD_FIELDS = {0x02: "Serial", 0x05: "Timestamp", 0x15: "Temperature Int", 0x16: "Temperature Ext"}
@@ -26,8 +31,15 @@ class Metadata:
     serial: str | None = None
 
 
+def checked_expansion(factor: int | None) -> int | None:
+    if factor is not None and not 1 <= factor <= MAX_TIME_EXPANSION:
+        raise UsageError(f"The time expansion must be from 1 to {MAX_TIME_EXPANSION}.")
+    return factor
+
+
 def parse_metadata(chunks: Mapping[bytes, bytes], comment: str, sample_rate: int) -> Metadata:
-    fields = _audiomoth(comment) | _wamd(chunks.get(b"wamd", b"")) | _guano(chunks.get(b"guan", b""))
+    fields = _broadcast(chunks.get(b"bext", b"")) | _audiomoth(comment)
+    fields |= _wamd(chunks.get(b"wamd", b"")) | _guano(chunks.get(b"guan", b""))
     start = None
     with suppress(ValueError):
         # Wildlife Acoustics writes the offset's hour without a leading zero.
@@ -45,6 +57,11 @@ def _number(text: str | None) -> float | None:
         number = float((text or "").rstrip("C "))
         return number if math.isfinite(number) else None
     return None
+
+
+def _broadcast(chunk: bytes) -> dict[str, str]:
+    found = _ORIGINATION.fullmatch(chunk[320:338].decode(errors="replace"))
+    return {"Timestamp": "{}-{}-{}T{}:{}:{}".format(*found.groups())} if found else {}
 
 
 def _guano(chunk: bytes) -> dict[str, str]:
@@ -67,11 +84,8 @@ def _wamd(chunk: bytes) -> dict[str, str]:
 def _audiomoth(comment: str) -> dict[str, str]:
     fields = {}
     if found := _AUDIOMOTH_TIME.search(comment):
-        offset = timedelta(hours=int(found[3] or 0), minutes=int(found[4] or 0)) * (-1 if found[2] == "-" else 1)
-        with suppress(ValueError):
-            fields["Timestamp"] = (
-                datetime.strptime(found[1], "%H:%M:%S %d/%m/%Y").replace(tzinfo=timezone(offset)).isoformat()
-            )
+        time, day, month, year, sign, hours, minutes = found.groups()
+        fields["Timestamp"] = f"{year}-{month}-{day}T{time}{sign or '+'}{hours or '':0>2}:{minutes or '00'}"
     if found := _AUDIOMOTH_TEMPERATURE.search(comment):
         fields["Temperature Int"] = found[1]
     if found := _AUDIOMOTH_SERIAL.search(comment):

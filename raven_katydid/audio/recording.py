@@ -1,39 +1,36 @@
 """One recording on disk, read in blocks so that its length never matters to memory."""
 
 import hashlib
-import os
-import re
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-import soundfile
 from numpy.typing import NDArray
 
+from raven_katydid.audio.clock import Clock
+from raven_katydid.audio.decoders import FFMPEG_SUFFIXES, TO_CONVERT, open_decoder
+from raven_katydid.audio.decoders import Samples as Samples
 from raven_katydid.audio.metadata import parse_metadata
-from raven_katydid.audio.riff import MendedWav, read_riff
-from raven_katydid.errors import AudioError
-
-Samples = NDArray[np.float32]
+from raven_katydid.audio.riff import read_riff
+from raven_katydid.audio.triggered import find_pauses, may_be_triggered
+from raven_katydid.errors import AudioError, DecodingError
 
 AUDIO_SUFFIXES = frozenset(
     {".aif", ".aifc", ".aiff", ".au", ".avr", ".bwf", ".caf", ".flac", ".mp3", ".nist", ".oga", ".ogg"}
     | {".opus", ".paf", ".rf64", ".sd2", ".snd", ".sph", ".voc", ".w64", ".wav", ".wave"}
+    | {*FFMPEG_SUFFIXES, *TO_CONVERT}
 )
 SAMPLES_PER_READ = 1 << 18
 SAMPLE_RATES = range(100, 5_000_001)
 _FRAMES_PER_CAREFUL_READ = 1024
 _LONGEST_READ_S = 8  # a block at a low rate grows when it is resampled
 _FULL_SCALE = 0.999
-# libsndfile shortens a truncated file without complaint, and leaves only such a line in its log.
-_SHORT_DATA = re.compile(r"^\s*(?:data|SSND|Riff size|riff)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
-_UNKNOWN_SIZES = {0x7FFFFFFF, 0xFFFFFFFF}
-_UNKNOWN_FRAMES = 2**63 - 1
-_LOSSY_FORMATS = {"MP3", "OGG"}
+_LARGEST_SAMPLE = 1e12  # anything larger would overflow when squared
 
 
 @dataclass(frozen=True)
@@ -62,37 +59,27 @@ class Recording:
 
     def __init__(self, path: Path, *, time_expansion: int | None = None, fingerprinted: bool = False) -> None:
         self.path = path
-        self._open_files = ExitStack()
         try:
             self._riff = read_riff(path)
-            self._file = self._open()
-        except (OSError, soundfile.LibsndfileError) as error:
-            self.close()
+            self._file = file = open_decoder(path, self._riff)
+        except (OSError, DecodingError) as error:
             raise AudioError(f"{path}: cannot be read as audio ({_cause(path, error)}).") from error
-        if not self._file.frames or self._file.samplerate not in SAMPLE_RATES:
-            cause = (
-                f"gives a sample rate of {self._file.samplerate} Hz" if self._file.frames else "is followed by no audio"
-            )
+        if not file.frames or file.sample_rate not in SAMPLE_RATES:
+            cause = f"gives a sample rate of {file.sample_rate} Hz" if file.frames else "is followed by no audio"
             self.close()
             raise AudioError(f"{path}: its header {cause}.")
-        self.metadata = parse_metadata(self._riff.chunks, self._file.comment, self._file.samplerate)
+        chunks = self._riff.chunks
+        if b"bext" in chunks and Clock().start(path, None):  # editors put the time of export there
+            del chunks[b"bext"]
+        self.metadata = parse_metadata(chunks, file.comment, file.sample_rate)
         factor = time_expansion or self.metadata.time_expansion
-        self.info = AudioInfo(factor * self._file.samplerate, self._file.channels, self._file.frames, factor)
+        self.info = AudioInfo(factor * file.sample_rate, file.channels, file.frames, factor)
 
         self.frames_read = self._clipped_samples = self._invalid_samples = 0
         self._lowest, self._highest = np.inf, -np.inf
         self._checksum = hashlib.blake2b(digest_size=8)
         self._crc = 0 if fingerprinted else None
-        sizes = [(int(said), int(found)) for said, found in _SHORT_DATA.findall(self._file.extra_info)]
-        shares = [said / max(found, 1) for said, found in sizes if said not in _UNKNOWN_SIZES and said > found + 8]
-        self._declared_share, self._truncated = max(shares, default=1), bool(shares)
-
-    def _open(self) -> soundfile.SoundFile:
-        size_at = self._riff.unfinished_at
-        # Only as bytes can a POSIX name be in any encoding.
-        name = self.path if os.name == "nt" else os.fsencode(self.path)
-        source = name if size_at is None else self._open_files.enter_context(MendedWav(self.path, size_at))
-        return self._open_files.enter_context(soundfile.SoundFile(source))
+        self._truncated = file.declared_frames > file.frames
 
     def __enter__(self) -> Self:
         return self
@@ -101,7 +88,7 @@ class Recording:
         self.close()
 
     def close(self) -> None:
-        self._open_files.close()
+        self._file.close()
 
     @property
     def fingerprint(self) -> str:
@@ -124,8 +111,15 @@ class Recording:
 
     @property
     def declared_s(self) -> float:
-        """The duration that the header gives, or 0 if it gives none."""
-        return 0 if self.info.frames == _UNKNOWN_FRAMES else self.info.duration_s * self._declared_share
+        return self._file.declared_frames / self.info.sample_rate
+
+    @cached_property
+    def pauses_s(self) -> NDArray[np.float64]:
+        """For each stretch that a triggered recorder left out, where in the file it falls and how long it was."""
+        if self._riff.audio_at and self.info.channels == 1 and may_be_triggered(self.path, self._file.comment):
+            with suppress(OSError):  # reading its samples will say so
+                return find_pauses(self.path, self._riff.audio_at) / self.info.sample_rate
+        return np.empty((0, 2))
 
     @property
     def was_unfinished(self) -> bool:
@@ -133,7 +127,7 @@ class Recording:
 
     @property
     def faults(self) -> list[str]:
-        faults = []
+        faults = list(self._file.faults)
         if self._truncated:
             readable_s = self.frames_read / self.info.sample_rate
             faults.append(f"is truncated or damaged; only its first {readable_s:.2f} s could be read")
@@ -146,30 +140,42 @@ class Recording:
         frames = min(SAMPLES_PER_READ // self.info.channels, _LONGEST_READ_S * self.info.sample_rate)
         try:
             yield from self._blocks_of(max(_FRAMES_PER_CAREFUL_READ, frames))
-        except soundfile.LibsndfileError:
-            self._truncated = self._file.frames != _UNKNOWN_FRAMES
-            with suppress(soundfile.LibsndfileError):  # the read that failed took good audio with it
-                self._file = self._open()
+        except (OSError, DecodingError):
+            self._truncated = True
+            with suppress(OSError, DecodingError):  # the read that failed took good audio with it
+                self._file.close()
+                self._file = open_decoder(self.path, self._riff)
                 self._file.seek(self.frames_read)
                 yield from self._blocks_of(_FRAMES_PER_CAREFUL_READ)
-        # A lossy file's length is only an estimate.
-        if self.frames_read < self.info.frames < _UNKNOWN_FRAMES and self._file.format not in _LOSSY_FORMATS:
-            self._truncated = True
+        self._truncated |= self.info.frames - self.frames_read > (0 if self._file.is_exact else self.info.sample_rate)
         if not self.frames_read:
             raise AudioError(f"{self.path}: is damaged; none of its audio could be read.")
 
     def excerpt(self, begin_s: float, end_s: float) -> Samples:
+        with self._at(begin_s, end_s) as frames:
+            return self._read(frames)
+
+    def exact_excerpt(self, begin_s: float, end_s: float) -> tuple[np.ndarray, str]:
+        """The samples as they are, and the name of a format of WAV's that holds them."""
+        with self._at(begin_s, end_s) as frames:
+            return self._file.read_as_stored(frames) or _narrowest(self._read(frames))
+
+    @contextmanager
+    def _at(self, begin_s: float, end_s: float) -> Iterator[int]:
         first, stop = (round(max(0.0, time) * self.info.sample_rate) for time in (begin_s, end_s))
         try:
             self._file.seek(min(first, self.info.frames))
-            return self._read(stop - first)
-        except soundfile.LibsndfileError as error:
+            yield max(0, stop - first)
+        except (OSError, DecodingError) as error:
             raise AudioError(f"{self.path}: cannot be read at {begin_s:.2f} s.") from error
 
     def _blocks_of(self, frames: int) -> Iterator[Samples]:
-        while (block := self._read(frames)).size:
+        while (block := self._file.read(frames)).size:
             self.frames_read += block.shape[1]
             lowest, highest = block.min(), block.max()
+            if not max(highest, -lowest) < _LARGEST_SAMPLE or np.isnan(lowest):
+                self._invalid_samples += _silence_invalid(block)
+                lowest, highest = block.min(), block.max()
             self._lowest, self._highest = min(self._lowest, lowest), max(self._highest, highest)
             if _FULL_SCALE <= max(highest, -lowest) <= 1:  # floats that pass 1 were not clipped
                 self._clipped_samples += int(np.count_nonzero(np.abs(block) >= _FULL_SCALE))
@@ -179,17 +185,26 @@ class Recording:
             yield block
 
     def _read(self, frames: int) -> Samples:
-        if self._file.subtype == "PCM_16":  # NumPy converts twice as fast as libsndfile does
-            integers = self._file.read(frames, dtype="int16", always_2d=True)
-            return np.multiply(integers.T, np.float32(1 / 32768), order="C")
-        block = np.ascontiguousarray(self._file.read(frames, dtype="float32", always_2d=True).T)
-        invalid = ~(np.abs(block) < 1e12)  # anything larger would overflow when squared
-        self._invalid_samples += int(np.count_nonzero(invalid))
-        block[invalid] = 0
+        _silence_invalid(block := self._file.read(frames))
         return block
 
 
-def _cause(path: Path, error: OSError | soundfile.LibsndfileError) -> str:
+def _silence_invalid(block: Samples) -> int:
+    invalid = ~(np.abs(block) < _LARGEST_SAMPLE)
+    block[invalid] = 0
+    return int(np.count_nonzero(invalid))
+
+
+def _narrowest(samples: Samples) -> tuple[np.ndarray, str]:
+    """The samples in the narrowest of WAV's formats that holds them exactly, and its name."""
+    for bits in (16, 24):
+        steps = samples * 2 ** (bits - 1)
+        if np.array_equal(steps, steps.round().clip(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)):
+            return steps.astype(np.int32) << (32 - bits), f"PCM_{bits}"
+    return samples, "FLOAT"
+
+
+def _cause(path: Path, error: OSError | DecodingError) -> str:
     if isinstance(error, OSError):
         return str(error.strerror).lower()
-    return error.error_string.rstrip(".").lower() if path.stat().st_size else "the file is empty"
+    return str(error) if path.stat().st_size else "the file is empty"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-_METADATA_CHUNKS = (b"guan", b"wamd")
+_METADATA_CHUNKS = (b"guan", b"wamd", b"bext")
 _LARGEST_METADATA = 1 << 20
 _MOST_CHUNKS = 1000
 _CHUNK_NAME = re.compile(rb"[A-Za-z_][A-Za-z0-9_ ]{3}")
@@ -18,6 +18,9 @@ class Riff:
     chunks: dict[bytes, bytes] = field(default_factory=dict)
     unfinished_at: int | None = None
     """Where the audio's size is written, if far more audio follows than that says."""
+    audio_at: int = 0
+    is_joined: bool = False
+    """Another WAV file follows this one."""
 
 
 def read_riff(path: Path) -> Riff:
@@ -34,6 +37,8 @@ def read_riff(path: Path) -> Riff:
             name, size = struct.unpack("<4sI", header)
             if name in _METADATA_CHUNKS and size <= _LARGEST_METADATA:
                 riff.chunks[name] = file.read(size)
+            riff.is_joined |= name == b"RIFF"
+            riff.audio_at = position + 8 if name == b"data" else riff.audio_at
             end = position + 8 + size + size % 2
             file.seek(end)
             if name == b"data" and _is_audio(file.read(4096), length - end, size):

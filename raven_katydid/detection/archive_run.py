@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
+from raven_katydid.annotations.playback import Playback
 from raven_katydid.detection.readout import Readout, detections_in
 from raven_katydid.detection.scanning import Listening, Scores
 from raven_katydid.detection.score_store import ScoreStore
@@ -143,7 +145,9 @@ class ArchiveRun:
         self.analysed_s.append(outcome.info.duration_s)
 
     def _record(self, arrival: Arrival, entry: Entry, scores: Scores, *, are_new: bool = False) -> None:
-        detections, earlier = as_stored(detections_in(scores, self.readout)), arrival.sighting.earlier
+        found, earlier = detections_in(scores, self.readout), arrival.sighting.earlier
+        paused = Playback(pauses_s=np.array(scores.findings.pauses_s, "<f8").reshape(-1, 2))
+        detections = as_stored(paused.to_true(paused.cut_at_pauses(found)) if paused.skipped_s else found)
         is_same = (
             earlier
             and earlier.has_detections
@@ -164,11 +168,12 @@ class ArchiveRun:
             temperature_c=metadata.temperature_c,
             sample_rate=info.sample_rate,
             time_expansion=info.time_expansion,
-            duration_s=max(findings.declared_s, info.duration_s),
+            duration_s=max(findings.declared_s, info.duration_s) + paused.skipped_s,
+            pauses=paused.pauses_s.tobytes(),
             settings=self._settings(listening_for(entry)),
             message=f"{', and '.join(findings.faults)}." if findings.faults else "",
             flag=findings.flag,
-            analysed_s=info.duration_s,
+            analysed_s=info.duration_s + paused.skipped_s,
             not_analysed=self.readout.not_analysed(info.sample_rate),
             found_in=entry.found_in if is_same else 0,
         )

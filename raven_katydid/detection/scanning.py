@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from raven_katydid.audio.metadata import MAX_TIME_EXPANSION, Metadata
+from raven_katydid.audio.metadata import Metadata, checked_expansion
 from raven_katydid.audio.recording import AudioInfo, Recording, Samples
 from raven_katydid.audio.windows import overlapping_windows
 from raven_katydid.cores import usable_cores
@@ -36,9 +36,7 @@ class Listening:
     def of(cls, channels: Sequence[int] | None, time_expansion: int | None) -> "Listening":
         if channels and min(channels) < 1:
             raise UsageError("Channels are counted from 1.")
-        if time_expansion is not None and not 1 <= time_expansion <= MAX_TIME_EXPANSION:
-            raise UsageError(f"The time expansion must be from 1 to {MAX_TIME_EXPANSION}.")
-        return cls(tuple(sorted(set(channels))) if channels else None, time_expansion)
+        return cls(tuple(sorted(set(channels))) if channels else None, checked_expansion(time_expansion))
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,7 @@ class Findings:
     fingerprint: str = ""
     metadata: Metadata = field(default_factory=Metadata)
     checksum: str = ""
+    pauses_s: Sequence[Sequence[float]] = ()
 
 
 @dataclass(frozen=True)
@@ -241,6 +240,7 @@ class _Scan:
                 recording.fingerprint,
                 recording.metadata,
                 recording.checksum,
+                recording.pauses_s.tolist(),
             ),
         )
 

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from raven_katydid.annotations.archive import detection_tables_in, read_archive
-from raven_katydid.annotations.frame import slowed
+from raven_katydid.annotations.frame import Columns, slowed
 from raven_katydid.annotations.pairing import AudioIndex
+from raven_katydid.audio.recording import AudioInfo
 from raven_katydid.dataset.koogu_clips import read_class_list
 from raven_katydid.dataset.sources import LabelledRecording, audio_infos
 from raven_katydid.detection.raw_scores import read_scores
@@ -96,7 +97,9 @@ def try_results(results: Results, recordings: Sequence[LabelledRecording]) -> Tr
     not_analysed = {path: {*never, *unheard.get(located.get(path), results.classes)} for path in infos}
     reference = _reference(recordings, infos, Resolution(), failures, not_analysed)
     return Trial(
-        reference, FromTables(reference, as_selections(results, located, as_played=False), results.classes), failures
+        reference,
+        FromTables(reference, _at_true_speed(as_selections(results, located), infos), results.classes),
+        failures,
     )
 
 
@@ -110,9 +113,13 @@ def try_tables(source: Path, recordings: Sequence[LabelledRecording]) -> Trial:
         )
     archive.report()
     reference = _reference(recordings, infos, Resolution(), failures, {})
-    columns = archive.without_repeats().columns
-    speed = np.array([1 / infos[Path(file)].time_expansion if Path(file) in infos else 1 for file in columns["file"]])
-    return Trial(reference, FromTables(reference, slowed(columns, speed)), [*failures, *archive.failures.values()])
+    detector = FromTables(reference, _at_true_speed(archive.without_repeats().columns, infos))
+    return Trial(reference, detector, [*failures, *archive.failures.values()])
+
+
+def _at_true_speed(selections: Columns, infos: Mapping[Path, AudioInfo]) -> Columns:
+    speed_of = {str(path): 1 / info.time_expansion for path, info in infos.items()}
+    return slowed(selections, np.array([speed_of.get(file, 1) for file in selections["file"]]))
 
 
 def _from_scores(

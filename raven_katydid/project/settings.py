@@ -41,6 +41,8 @@ class Source(Frozen):
     path: Path
     tables: Path | None = None
     label_columns: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    """Each is `ROLE=NAME`, for tables whose headers leave a column's role unclear."""
     folder_labels: bool = False
     labels: tuple[Path, ...] = ()
     """CSVs of file and label. If they name any recording of this source, its tables are not read."""

@@ -230,6 +230,14 @@ def _is_another(entry: Entry, file: File) -> bool:
     return False
 
 
+def check_old_reading(one: Sighting) -> None:
+    """Format 1 may hold only part of a compressed file, lack a triggered one's pauses, or lack a start."""
+    entry = one.known[0]
+    with suppress(AudioError), Recording(Path(one.file.path), time_expansion=entry.time_expansion) as recording:
+        duration_s, start = recording.declared_s + recording.pauses_s[:, 1].sum(), recording.metadata.start
+        one.is_changed |= abs(duration_s - (entry.duration_s or 0)) > 0.01 or bool(start and not entry.stated_start)
+
+
 def _was_touched(one: Sighting) -> bool:
     earlier = one.earlier
     return bool(earlier and not one.file.trouble and earlier.path == one.file.path and earlier.stamp != one.file.stamp)

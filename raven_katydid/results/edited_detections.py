@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from raven_katydid.annotations.frame import CORE, Columns, concatenate, extras, slowed, take
+from raven_katydid.annotations.frame import CORE, Columns, concatenate, extras, take
 from raven_katydid.annotations.headers import ID_HEADER, LABEL_HEADER, header_key
 from raven_katydid.annotations.reading import read_table
 from raven_katydid.errors import TableError
@@ -22,7 +22,7 @@ _ROUNDING = {"begin_s": 1e-3, "end_s": 1e-3, "low_hz": 1, "high_hz": 1, "score":
 
 
 def read_edited_table(path: Path, entry: Entry) -> Columns:
-    columns = slowed(read_table(path, [LABEL_HEADER]).columns, 1 / (entry.time_expansion or 1))
+    columns = entry.playback.to_true(read_table(path, [LABEL_HEADER]).columns)
     # In Raven, a box that was drawn and not yet named is no detection of any class.
     columns = take(columns, columns["label"] != "")
     return with_ids(columns, [entry.id] * len(columns["file"]))

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
+from raven_katydid.annotations.playback import Playback
 from raven_katydid.audio.clock import Clock, is_doubtful, with_fixed_offset
 from raven_katydid.audio.site import site_of
 
@@ -52,6 +54,8 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
     sample_rate: int | None = None
     time_expansion: int | None = None
     duration_s: float | None = None
+    pauses: bytes = b""
+    """Those of `playback`, packed, as a triggered file may have thousands."""
 
     # What follows from all those.
     site: str = ""
@@ -95,6 +99,10 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
     def has_detections(self) -> bool:
         """Whether it was listened to, so that even none is a result."""
         return self.outcome in HEARD
+
+    @property
+    def playback(self) -> Playback:
+        return Playback(self.time_expansion or 1, np.frombuffer(self.pauses, "<f8").reshape(-1, 2))
 
     def settle_site_and_start(self) -> None:
         path, stated = Path(self.path), datetime.fromisoformat(self.stated_start) if self.stated_start else None

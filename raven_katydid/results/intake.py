@@ -12,9 +12,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from raven_katydid.audio.clock import warn_of_doubtful_starts
+from raven_katydid.cores import map_on_all_cores
 from raven_katydid.files import common_folder
-from raven_katydid.results.census import Sighting, take_census, warn_of_copies
-from raven_katydid.results.entries import Entry
+from raven_katydid.results.census import Sighting, check_old_reading, take_census, warn_of_copies
+from raven_katydid.results.entries import FAILED, Entry
 from raven_katydid.results.ids import recording_id
 from raven_katydid.results.journal import Journal
 from raven_katydid.results.placing import add_absent_copies, adopt_moved_old_results, archive_root, table_names, unseen
@@ -55,6 +56,8 @@ def take_in(inputs: Sequence[Path], paths: Sequence[str], journal: Journal, opti
     entries = journal.entries.values()
     sightings = take_census(paths, entries)
     adopt_moved_old_results(sightings, unseen(sightings, entries), common_folder(inputs))
+    old = [one for one in sightings if one.earlier and not one.earlier.content and one.earlier.outcome != FAILED]
+    map_on_all_cores(check_old_reading, old, "Checking earlier results")
     others = unseen(sightings, entries)
     root = archive_root(common_folder(inputs), sightings, others)
     for one in sightings:

@@ -1,7 +1,7 @@
 """`read_results`: the one way in which results are read, with the user's edits."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from raven_katydid.annotations.frame import Columns, complete, concatenate, slowed, take, to_frame
+from raven_katydid.annotations.frame import Columns, complete, concatenate, rows_by_value, take, to_frame
 from raven_katydid.annotations.headers import DETECTIONS_CSV, header_key
+from raven_katydid.annotations.playback import Playback
 from raven_katydid.annotations.verdicts import VERDICT, read_verdicts
 from raven_katydid.errors import KatydidError, TableError
 from raven_katydid.files import StrPath, absolute, require_existing
@@ -44,6 +45,19 @@ class Results:
     model: str
     _verdict_tables: Sequence[Path] = field(repr=False)
     _id_of: Mapping[str, str] = field(repr=False)
+    _playbacks: Mapping[str, Playback] = field(repr=False)
+    """Of the recordings that Raven does not play as they were in life."""
+
+    def retimed(
+        self, selections: Columns, recordings: Sequence[str], how: Callable[[Playback, Columns], Columns]
+    ) -> Columns:
+        """`how` is a method of `Playback`, and `recordings` has each row's id."""
+        result = {name: values.copy() for name, values in selections.items()}
+        for recording, rows in rows_by_value(np.asarray(recordings, object)).items() if self._playbacks else ():
+            if playback := self._playbacks.get(recording):
+                for name, values in how(playback, take(selections, rows)).items():
+                    result[name][rows] = values
+        return result
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:
@@ -54,7 +68,7 @@ class Results:
         said = take(said, said[VERDICT] != "")
         ids = recordings_of(said, self._id_of)
         about = self.recordings.set_index("id").reindex(ids)
-        said = slowed(said, 1 / about.time_expansion.fillna(1).to_numpy())
+        said = self.retimed(said, ids, Playback.to_true)
         frame = to_frame(with_ids(said, ids)).rename(columns={VERDICT: "verdict"})
         frame.insert(2, "file", np.where(about.file.isna(), said["file"], about.file))
         return frame
@@ -104,7 +118,9 @@ def read_results(folder: StrPath) -> Results:
     classes.update(*set(recordings["classes_not_analysed"]))
     reviewed = [out / name for name, table in tables.items() if header_key(VERDICT) in map(header_key, table)]
     reviewed += [out / VERDICTS_TABLE] * (out / VERDICTS_TABLE).is_file()
-    return Results(out, recording_frame, detection_frame, sorted(classes), plan.model if plan else "", reviewed, id_of)
+    playbacks = {entry.id: entry.playback for entry in entries if entry.pauses or (entry.time_expansion or 1) > 1}
+    model = plan.model if plan else ""
+    return Results(out, recording_frame, detection_frame, sorted(classes), model, reviewed, id_of, playbacks)
 
 
 def _edited_tables(journal: Journal, entries: Sequence[Entry]) -> dict[str, Columns]:

@@ -6,11 +6,10 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
-import numpy as np
-
-from raven_katydid.annotations.frame import CORE, Columns, complete, slowed
+from raven_katydid.annotations.frame import CORE, Columns, complete
 from raven_katydid.annotations.headers import ID_HEADER, MODEL_HEADER
 from raven_katydid.annotations.pairing import AudioIndex, path_parts, without_audio_suffix
+from raven_katydid.annotations.playback import Playback
 from raven_katydid.errors import TableError
 from raven_katydid.results.census import File
 from raven_katydid.results.ids import recording_id
@@ -41,12 +40,11 @@ def _shared_tail(path: Path, file: str) -> int:
     return len(list(takewhile(bool, map(str.__eq__, path.parent.parts[::-1], path_parts(file)[-2::-1]))))
 
 
-def as_selections(results: Results, located: dict[Path, str], *, as_played: bool) -> Columns:
-    """`as_played` gives times and bands as Raven shows a time-expanded recording."""
+def as_selections(results: Results, located: dict[Path, str]) -> Columns:
+    """With times and bands as Raven shows them."""
     detections, recordings = results.detections, results.recordings.set_index("id")
     path_of = recordings.file.to_dict() | {recording: str(path) for path, recording in reversed(located.items())}
     columns = {name: detections[name].to_numpy() for name in CORE}
     columns |= {"file": detections.recording.map(path_of).to_numpy(), ID_HEADER: detections.id.to_numpy()}
-    factor = detections.recording.map(recordings.time_expansion).to_numpy(float)
     selections = complete({**columns, MODEL_HEADER: results.model})
-    return slowed(selections, np.nan_to_num(factor, nan=1)) if as_played else selections
+    return results.retimed(selections, detections.recording.tolist(), Playback.to_played)

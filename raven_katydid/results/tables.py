@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
-from raven_katydid.annotations.frame import CORE, Columns, complete, extras, slowed
+from raven_katydid.annotations.frame import CORE, Columns, complete, extras
 from raven_katydid.annotations.headers import ID_HEADER, MODEL_HEADER
 from raven_katydid.annotations.writing import render_raven
 from raven_katydid.results.entries import Entry, Stored
@@ -31,12 +31,11 @@ def combined_table(recordings: Iterable[tuple[Entry, Stored]], model: str) -> It
             yield render_raven(columns, first_number=count + 1).text.partition("\n")[2]
             count += len(columns["file"])
             played_rate = entry.sample_rate // (entry.time_expansion or 1)
-            clock_s += Fraction(round(entry.analysed_s * entry.sample_rate), played_rate)
+            clock_s += Fraction(round((entry.analysed_s - entry.playback.skipped_s) * entry.sample_rate), played_rate)
 
 
 def _as_played(entry: Entry, detections: Stored, model: str) -> Columns:
-    """Raven goes by the sample rate in a file's header."""
     core = {name: detections.get(name, []) for name in CORE[1:]}
     marks = {MODEL_HEADER: model, ID_HEADER: [f"{entry.id}-{box}" for box in detections.get("id", ())]}
     others = {name: list(map(str, detections[name])) for name in entry.other_columns if name in detections}
-    return slowed(complete({**core, "file": entry.path, **marks, **others}), entry.time_expansion or 1)
+    return entry.playback.to_played(complete({**core, "file": entry.path, **marks, **others}))

@@ -31,7 +31,7 @@ def read_detections(sources: Sequence[Path], audio: AudioIndex | None) -> tuple[
     tables = [table for table in archive.tables if table.is_our_detections] or archive.tables
     parts = [table.columns for table in tables]
     for results in map(read_results, dict.fromkeys(folders)):
-        parts.append(as_selections(results, locate(results, audio.recordings) if audio else {}, as_played=True))
+        parts.append(as_selections(results, locate(results, audio.recordings) if audio else {}))
     return concatenate(parts), list(archive.failures.values())
 
 

@@ -10,6 +10,7 @@ from raven_katydid.annotations.verdicts import read_verdicts
 from raven_katydid.annotations.writing import render_raven
 from raven_katydid.atomic import atomic_folder, is_free, write_text
 from raven_katydid.audio.finding import CLIPS_FOLDER, find_recordings
+from raven_katydid.audio.metadata import checked_expansion
 from raven_katydid.errors import KatydidError, UsageError, require_choice
 from raven_katydid.files import Paths, StrPath, absolute, as_names, as_paths, natural_order, require_existing
 from raven_katydid.review.agreement import Agreement, agreement_of
@@ -40,6 +41,7 @@ def review(
     label_column: str | Sequence[str] | None = None,
     seed: int = 0,
     compare: bool = False,
+    time_expansion: int | None = None,
 ) -> Review:
     """Write a Raven sound selection table with an empty Verdict column into the new folder `out`.
 
@@ -77,6 +79,6 @@ def review(
     name = DISPUTES_TABLE if compare else REVIEW_TABLE
     with atomic_folder(out) as partial:
         if clips:
-            chosen["Clip"] = write_clips(chosen, partial / CLIPS_FOLDER)
+            chosen["Clip"] = write_clips(chosen, partial / CLIPS_FOLDER, checked_expansion(time_expansion))
         write_text(partial / name, render_raven(chosen).text)
     return Review(out / name, len(chosen["file"]), agreement, failures)

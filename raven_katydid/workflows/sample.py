@@ -13,13 +13,15 @@ import pandas as pd
 
 from raven_katydid.annotations.frame import complete
 from raven_katydid.annotations.headers import SOURCE_HEADER, STRATA_CSV
+from raven_katydid.annotations.playback import Playback
 from raven_katydid.annotations.spreadsheet import frame_as_csv
 from raven_katydid.annotations.writing import render_raven
 from raven_katydid.atomic import atomic_folder, is_free, write_bytes, write_text
 from raven_katydid.audio.clock import Clock, is_doubtful, warn_of_doubtful_starts
 from raven_katydid.audio.finding import CLIPS_FOLDER, recordings_in
+from raven_katydid.audio.metadata import checked_expansion
 from raven_katydid.audio.recording import Recording
-from raven_katydid.audio.writing import lossless, write_wav
+from raven_katydid.audio.writing import wav_bytes
 from raven_katydid.cores import map_on_all_cores
 from raven_katydid.ecology.strata import FACTORS, Stretch, by_clock_hour, draw, recorder_of, stratify
 from raven_katydid.errors import AudioError, KatydidError, UsageError, require_choice
@@ -52,6 +54,7 @@ def sample(
     seed: int = 0,
     timezone: str | None = None,
     time_pattern: str | None = None,
+    time_expansion: int | None = None,
 ) -> Sampled:
     """Draw `count` recordings from each stratum, and cut up to `most_s` of each into clips in the new folder `out`."""
     factors = [require_choice(name, FACTORS, "way to stratify") for name in dict.fromkeys(as_names(by))]
@@ -64,7 +67,7 @@ def sample(
     root = common_folder(inputs)
     failures: list[str] = []
     path_of = {relative_name(path, root): path for path in without_copies(recordings_in(inputs, failures))}
-    stretches = _stretches(path_of, root, clock, failures)
+    stretches = _stretches(path_of, root, clock, checked_expansion(time_expansion), failures)
     names = {one.name for one in stretches}
     stretches = [one for one in stretches if one.end_s - one.begin_s >= clip_s - 1e-6]
     if short := sorted(names - {one.name for one in stretches}):
@@ -79,7 +82,9 @@ def sample(
             sampled = 0
             for stretch, starts_s in draw(members, clip_s=clip_s, most_s=most_s, seed=seed):
                 try:
-                    rows += _write_clips(path_of[stretch.name], stretch, starts_s, clip_s, partial, len(rows) + 1)
+                    rows += _write_clips(
+                        path_of[stretch.name], stretch, starts_s, clip_s, partial, len(rows) + 1, time_expansion
+                    )
                 except AudioError as error:  # the next in the draw takes its place
                     log.error("%s", error)
                     failures.append(str(error))
@@ -99,12 +104,14 @@ def sample(
     return Sampled(out / SAMPLE_TABLE, len(rows), frame, failures)
 
 
-def _stretches(path_of: dict[Path, Path], root: Path | None, clock: Clock | None, failures: list[str]) -> list[Stretch]:
+def _stretches(
+    path_of: dict[Path, Path], root: Path | None, clock: Clock | None, expansion: int | None, failures: list[str]
+) -> list[Stretch]:
     undated, unreadable, in_utc, doubtful = [], [], [], []
 
     def read_header(name: Path) -> list[Stretch]:
         try:
-            with Recording(path_of[name]) as recording:
+            with Recording(path_of[name], time_expansion=expansion) as recording:
                 whole = Stretch(name, recorder_of(path_of[name], root, recording.metadata), 0, recording.declared_s)
         except AudioError as error:
             unreadable.append(str(error))
@@ -132,24 +139,30 @@ def _stretches(path_of: dict[Path, Path], root: Path | None, clock: Clock | None
 
 
 def _write_clips(
-    path: Path, stretch: Stretch, starts_s: list[float], clip_s: float, folder: Path, first_number: int
+    path: Path,
+    stretch: Stretch,
+    starts_s: list[float],
+    clip_s: float,
+    folder: Path,
+    first_number: int,
+    expansion: int | None,
 ) -> list[dict[str, Any]]:
     """The samples as they are, at their true rate. Returns a row of the table for each clip."""
-    with Recording(path) as recording:
+    with Recording(path, time_expansion=expansion) as recording:
         rate = recording.info.sample_rate
         length = round(clip_s * rate)
-        whole = recording.excerpt(starts_s[0], starts_s[0] + len(starts_s) * length / rate)
+        whole, subtype = recording.exact_excerpt(starts_s[0], starts_s[0] + len(starts_s) * length / rate)
+        skipped_s = Playback(pauses_s=recording.pauses_s).skipped_by(np.array(starts_s))
     if whole.shape[1] < (len(starts_s) - 0.01) * length:
         raise AudioError(f"{path}: is truncated or damaged, and ends before {starts_s[-1] + clip_s:.1f} s.")
-    whole, subtype = lossless(whole)
     (folder / CLIPS_FOLDER).mkdir(exist_ok=True)
     rows = []
     for number, start_s in enumerate(starts_s):
         clip = whole[:, number * length : (number + 1) * length]
         # Plain, and unlike any other, so that the table finds its clips wherever the folder moves.
         name = f"{first_number + number:05}_{re.sub(r'[^A-Za-z0-9-]+', '_', path.stem)[:80]}_at_{start_s:g}s.wav"
-        write_wav(folder / CLIPS_FOLDER / name, clip, rate, subtype)
-        time = stretch.time and stretch.time + timedelta(seconds=start_s - stretch.begin_s)
+        (folder / CLIPS_FOLDER / name).write_bytes(wav_bytes(clip, rate, subtype))
+        time = stretch.time and stretch.time + timedelta(seconds=start_s - stretch.begin_s + skipped_s[number])
         box = {"begin_s": 0, "end_s": clip.shape[1] / rate, "low_hz": 0, "high_hz": rate / 2}
         origin = {"Recorder": stretch.recorder, SOURCE_HEADER: str(path), "Source Offset (s)": f"{start_s:.3f}"}
         rows.append({"file": f"{CLIPS_FOLDER}/{name}", **box, **origin, "Clock Time": time.isoformat() if time else ""})
