@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from raven_katydid.annotations.frame import Columns, Table, complete, concatenate, rows_by_value, take, to_frame
-from raven_katydid.annotations.headers import RUN_SUMMARIES, SOURCE_HEADER, STRATA_CSV
+from raven_katydid.annotations.headers import RUN_SUMMARIES, SOURCE_HEADER, STRATA_CSV, UNREVIEWED_HEADER
 from raven_katydid.annotations.pairing import AudioIndex, recording_name
 from raven_katydid.annotations.reading import TABLE_SUFFIXES, read_table
+from raven_katydid.annotations.roles import named_roles
 from raven_katydid.audio.finding import find_recordings
 from raven_katydid.errors import KatydidError, NotATableError, TableError
 from raven_katydid.files import StrPath, absolute, as_names, find_files
@@ -45,6 +46,14 @@ class Archive:
     @property
     def columns(self) -> Columns:
         return concatenate([table.columns for table in self.tables])
+
+    def as_annotations(self) -> "Archive":
+        """Only what people marked or checked. The time of other programs' unreviewed detections has a blank label."""
+
+        def reviewed(columns: Columns) -> Columns:
+            return columns | {"label": np.where(columns.get(UNREVIEWED_HEADER, ""), "", columns["label"])}
+
+        return replace(self, tables=[replace(table, columns=reviewed(table.columns)) for table in self.tables])
 
     def without_repeats(self) -> "Archive":
         """A selection that an earlier table of its recording has too is left out, as in a converted copy."""
@@ -128,6 +137,7 @@ def read_archive(
     sources: Iterable[Path],
     *,
     label_columns: Sequence[str] = (),
+    columns: Sequence[str] = (),
     audio: AudioIndex | None = None,
     leaving_out: Path | None = None,
     may_be_other_text: bool = False,
@@ -138,6 +148,7 @@ def read_archive(
     that was named itself is passed over if it is not a table.
     """
     archive = Archive(audio)
+    label_columns = [*(name for role, name in named_roles(columns) if role == "label"), *label_columns]
     is_named = tables_in(sources, leaving_out, archive.failures)
     with track("Reading tables", len(is_named)) as advance:
         for path, was_named in is_named.items():
@@ -218,7 +229,11 @@ def _paired(table: Table, archive: Archive, all_tables: Container[Path]) -> Tabl
 
 
 def read_annotations(
-    source: StrPath, *, label_column: str | Sequence[str] | None = None, audio: StrPath | None = None
+    source: StrPath,
+    *,
+    label_column: str | Sequence[str] | None = None,
+    columns: Sequence[str] = (),
+    audio: StrPath | None = None,
 ) -> pd.DataFrame:
     """The selections of one table, or of all the tables under a folder, as the annotation frame.
 
@@ -226,7 +241,7 @@ def read_annotations(
     table cannot be read.
     """
     index = AudioIndex(find_recordings(absolute(audio))) if audio is not None else None
-    archive = read_archive([absolute(source)], label_columns=as_names(label_column), audio=index)
+    archive = read_archive([absolute(source)], label_columns=as_names(label_column), columns=columns, audio=index)
     if archive.failures:
         raise TableError("\n".join(archive.failures.values()))
     archive.report()

@@ -32,6 +32,13 @@ label_column_option = click.option(
     metavar="NAME",
     help="The column that holds the labels. Repeat it if tables differ.",
 )
+column_option = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="ROLE=NAME",
+    help="A CSV's column for recording, begin, end, duration, low, high, label, score or channel. May repeat.",
+)
 
 
 def label_options(command: Any) -> Any:

@@ -24,7 +24,7 @@ from raven_katydid.audio.finding import find_recordings, original_recordings
 from raven_katydid.audio.recording import AudioInfo, audio_info
 from raven_katydid.dataset.spellings import similar_names
 from raven_katydid.errors import AudioError, KatydidError, UsageError
-from raven_katydid.files import require_existing
+from raven_katydid.files import as_names, require_existing
 from raven_katydid.project.settings import BACKGROUND, PRESENT, ClassSettings, Source, SourceKind
 from raven_katydid.wording import listing
 
@@ -101,6 +101,8 @@ def sources_from(
     folder_labels: bool,
     fully_annotated: bool,
     labels: Sequence[Path] = (),
+    columns: Sequence[str] = (),
+    time_expansion: int | None = None,
 ) -> list[Source]:
     """Folder labels go to the folders that have no tables or, if all have some, to all."""
     require_existing([*labels, *(path for _, path in folders)])
@@ -115,6 +117,8 @@ def sources_from(
             kind=kind,
             path=path,
             label_columns=() if path in by_folder else label_columns,
+            columns=as_names(columns),
+            time_expansion=time_expansion,
             folder_labels=path in by_folder,
             labels=() if kind == "noise" else tuple(labels),
             fully_annotated=fully_annotated,
@@ -197,7 +201,9 @@ def _add_source(found: Survey, source: Source, paths: list[Path], classes: Class
     }
     tables = source.tables or root
     label_columns = (NO_LABELS,) if source.folder_labels or source.kind == "noise" else source.label_columns
-    archive = read_archive([] if listed else [tables], label_columns=label_columns, audio=AudioIndex(paths))
+    archive = read_archive(
+        [] if listed else [tables], label_columns=label_columns, columns=source.columns, audio=AudioIndex(paths)
+    )
     archive.unlabelled_by_design = background | set(folder_labels)
     found.archives.append(archive)
 
