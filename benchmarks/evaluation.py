@@ -1,4 +1,7 @@
-"""`evaluate` beside Koogu's `PrecisionRecall`, on simulated scores of 32 classes with 5,000 calls in 270 min."""
+"""`evaluate` beside Koogu's `PrecisionRecall`, on simulated scores of 32 classes with 5,000 calls in 270 min.
+
+Also the default matching alone, on up to a million boxes.
+"""
 
 import json
 import os
@@ -12,7 +15,9 @@ from common import arguments, fresh, koogu, ours
 import raven_katydid
 from raven_katydid.dataset.labels import soft_labels
 from raven_katydid.evaluation.annotated import annotated_audio
+from raven_katydid.evaluation.boxes import Boxes
 from raven_katydid.evaluation.metrics import call_metrics
+from raven_katydid.evaluation.pairing import pair
 from raven_katydid.evaluation.trial import try_stored_scores
 from raven_katydid.project.settings import ClassSettings
 from raven_katydid.spans import Spans
@@ -64,5 +69,23 @@ def sweeping(work):
             print(f"  Koogu {theirs:.1f} s: {theirs / seconds:.1f} and {theirs / whole.seconds:.1f} times as long")
 
 
+def pairing():
+    """Pulses of 1 to 100 ms, so close that most overlap others. Each is detected twice, loosely."""
+    random = np.random.default_rng(0)
+    for count in (10_000, 100_000, 1_000_000):
+        begin_s, band = np.cumsum(random.exponential(0.02, count)), np.full((2, count), np.nan)
+        calls = Boxes(begin_s, begin_s + 10 ** random.uniform(-3, -1, count), *band)
+        twice = calls[np.tile(np.arange(count), 2)]
+        shift_s = random.normal(0, 0.005, 2 * count)
+        detections = twice.during(Spans(twice.begin_s + shift_s, twice.end_s + shift_s))
+        started = time.process_time()
+        paired, _ = pair(calls, detections)
+        print(f"{count:,} calls: {len(paired):,} pairs in {time.process_time() - started:.2f} CPU s")
+
+
 if __name__ == "__main__":
-    sweeping(arguments(__doc__, ["sweeping"])[0])
+    work, parts = arguments(__doc__, ["sweeping", "pairing"])
+    if "sweeping" in parts:
+        sweeping(work)
+    if "pairing" in parts:
+        pairing()

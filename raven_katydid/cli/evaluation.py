@@ -8,25 +8,33 @@ import click
 import raven_katydid
 from raven_katydid.cli.options import (
     audio_argument,
+    column_option,
     folder_argument,
     grouping_option,
     ignore_option,
     label_options,
     model_argument,
     tables_option,
+    time_expansion_option,
 )
 from raven_katydid.cli.output import PATH, exit_if_any, print_table, shown
+
+
+def _annotation_options(command: Any) -> Any:
+    return label_options(column_option(tables_option(ignore_option(time_expansion_option(command)))))
 
 
 @click.command()
 @model_argument
 @audio_argument
 @click.option("--out", required=True, metavar="DIR", type=PATH, help="Gets report.html and metrics.json.")
-@label_options
-@tables_option
-@ignore_option
+@_annotation_options
 @grouping_option
-@click.option("--matching", type=click.Choice(["default", "paper"]), help="[default: the model's recipe's]")
+@click.option(
+    "--matching",
+    type=click.Choice(["default", "windows", "paper", "touch"]),
+    help="One to one, or as for fixed windows, the paper or split pulses. [default: what suits the detector]",
+)
 @click.option("--verdicts", multiple=True, type=PATH, help="A reviewed table, for the paper's three assessments.")
 def evaluate(model: Path, audio: tuple[Path, ...], fully_annotated: bool, **options: Any) -> None:
     """Measure a detector on annotated audio.
@@ -72,6 +80,23 @@ def _print_gaps(metrics: dict[str, Any]) -> None:
     print_table(pd.DataFrame(rows))
 
 
+def _print_fit(metrics: dict[str, Any]) -> None:
+    import pandas as pd
+
+    fits = [(name, figures["fit"]) for name, figures in [*metrics["classes"].items(), ("All", metrics["pooled"])]]
+    keys = ["time_iou", "time_iou_over_half", "band_iou"]
+    rows = [
+        [name, fit["pairs"], 1000 * fit["onset_error_s"], 1000 * fit["offset_error_s"], *map(fit.get, keys)]
+        for name, fit in fits
+        if fit
+    ]
+    if rows:
+        click.echo("\nHow well the boxes fit, as medians:")
+        columns = ["class", "pairs", "onset_error_ms", "offset_error_ms", *keys]
+        print_table(pd.DataFrame(rows, columns=columns).astype({"band_iou": float}))
+        click.echo()
+
+
 def _print_classes(metrics: dict[str, Any]) -> None:
     import pandas as pd
 
@@ -84,6 +109,8 @@ def _print_classes(metrics: dict[str, Any]) -> None:
     ]
     rows.append(["All", "", *map(metrics["pooled"].get, keys)])
     print_table(pd.DataFrame(rows, columns=["class", "threshold", *keys]).astype(dict.fromkeys(keys[2:], float)))
+    _print_fit(metrics)
+    click.echo(f"Matching: {metrics['matching']}. {metrics['matching_rule']}")
     if clips := metrics["presence"]:
         click.echo(f"Of {clips['present']:,} clips with calls and {clips['absent']:,} without: ", nl=False)
         click.echo(f"AUROC {_estimate(clips, 'auroc')}")
@@ -100,9 +127,7 @@ def _print_classes(metrics: dict[str, Any]) -> None:
 @click.option("--scenario", multiple=True, metavar="NAME", help="Run only those named. [default: all]")
 @click.option("--seeds", type=click.IntRange(1), help="How many to train each scenario with. [default: 5]")
 @click.option("--epochs", type=click.IntRange(1))
-@label_options
-@tables_option
-@ignore_option
+@_annotation_options
 def experiment(folder: Path, audio: tuple[Path, ...], fully_annotated: bool, **options: Any) -> None:
     """Compare ways of training, each over several seeds.
 
@@ -121,12 +146,17 @@ def experiment(folder: Path, audio: tuple[Path, ...], fully_annotated: bool, **o
 @click.option("--precision", type=click.FloatRange(0, 1, min_open=True), help="[default: the best F1 instead]")
 @click.option("--verdicts", multiple=True, type=PATH, help="A reviewed table, in place of annotated audio.")
 @click.option("--out", type=PATH, help="Write a calibrated copy here, and leave MODEL as it is.")
-@label_options
-@tables_option
-@ignore_option
+@_annotation_options
 def calibrate(model: Path, audio: tuple[Path, ...], fully_annotated: bool, **options: Any) -> None:
     """Set thresholds from annotated audio or from verdicts."""
     result = raven_katydid.calibrate(model, audio, **options)
     print_table(result.classes)
-    click.echo(f"`detect` and `export` now use these thresholds with {shown(result.model)}.")
+    lacking = result.classes.precision.isna()
+    if result.changed:
+        click.echo(f"`detect` and `export` now use these thresholds with {shown(result.model)}.")
+    elif lacking.all():
+        click.echo("No threshold changed, because no class had the evidence for one. The last column says why.")
+    else:
+        rest = " The others lacked the evidence: see the last column." if lacking.any() else ""
+        click.echo(f"No threshold changed: those that could be measured were already the best.{rest}")
     exit_if_any(result.failures)

@@ -24,9 +24,20 @@ def annotated_audio(
     labels: Paths,
     tables: StrPath | None,
     ignore: str | Sequence[str],
+    *,
+    columns: Sequence[str] = (),
+    time_expansion: int | None = None,
 ) -> Survey:
     folders: list[tuple[SourceKind, Path]] = [("field", path) for path in as_paths(audio)]
-    sources = sources_from(folders, as_names(label_column), folder_labels, True, as_paths(labels))
+    sources = sources_from(
+        folders,
+        as_names(label_column),
+        folder_labels,
+        True,
+        as_paths(labels),
+        columns=columns,
+        time_expansion=time_expansion,
+    )
     if tables is not None:
         sources = [source.model_copy(update={"tables": absolute(tables)}) for source in sources]
     found = survey(sources, rules.model_copy(update={"ignore": (*rules.ignore, *as_names(ignore))}))

@@ -9,7 +9,7 @@ import numpy as np
 from raven_katydid.annotations.verdicts import CONFIRMED, UNSURE, WEIGHT, Verdicts
 from raven_katydid.evaluation.detectors import Detector
 from raven_katydid.evaluation.reference import Reference
-from raven_katydid.evaluation.sweep import Counts, sweep
+from raven_katydid.evaluation.sweep import Counts, completeness, sweep
 from raven_katydid.model.card import Calibration, ModelCard
 
 CANDIDATES = np.arange(5, 100) / 100
@@ -33,12 +33,15 @@ def from_annotations(
     *,
     limits: tuple[float, float] = (0, 1),
 ) -> dict[str, Choice]:
+    """From fully annotated audio alone. Elsewhere no detection is known to be false, so all look precise."""
     # Beyond a limit all candidates score as the limit does, and so lose to it, as it is nearer 0.5.
     thresholds = np.tile(CANDIDATES.clip(*limits), (len(detector.classes), 1))
-    counts = sweep(reference, detector, thresholds, matching).summed(0)
+    counts = sweep(reference, detector, thresholds, matching).where(completeness(reference, detector)).summed(0)
     choices = {}
     for number, one in enumerate(detector.classes):
         choices[one.name] = choose(counts[number], precision, int(counts.calls[number, 0]), "annotated calls")
+        if not choices[one.name].calibration and counts.calls[number, 0] < len(reference.calls(one.name)):
+            choices[one.name] = Choice(None, None, "precision is unknown: the audio is not fully annotated")
         if not reference.is_analysed(one.name).any():
             choices[one.name] = Choice(None, None, "not analysed: the sample rate is too low")
     return choices

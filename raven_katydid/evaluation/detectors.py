@@ -6,8 +6,10 @@ from typing import Protocol
 import numpy as np
 
 from raven_katydid.annotations.frame import Columns, rows_by_value, take
+from raven_katydid.detection.readout import Timeline
 from raven_katydid.evaluation.reference import Reference
-from raven_katydid.model.card import ModelClass
+from raven_katydid.evaluation.windows import window_length
+from raven_katydid.model.card import ModelCard, ModelClass
 
 
 class Detector(Protocol):
@@ -33,6 +35,19 @@ class FromTables:
         boxes = {edge: found[edge] for edge in ("begin_s", "end_s", "low_hz", "high_hz")}
         boxes["score"] = np.nan_to_num(found["score"], nan=1).astype(np.float32)
         self._of_class = [take(boxes, rows_of.get(name, slice(0))) for name in names]
+        drawn = reference.boxes(found)
+        self.window_s = window_length(drawn, reference.extents[reference.track_at(drawn)], reference.all_calls)
 
     def detections(self, number: int, threshold: float) -> Columns:
         return take(self._of_class[number], self._of_class[number]["score"] >= np.float32(threshold))
+
+
+def matching_for(detector: Detector, card: ModelCard | None) -> str:
+    """The model's own rule, but `windows` for a detector that does not try to draw a box around each call."""
+    if card and card.matching != "default":
+        return card.matching
+    if isinstance(detector, FromTables):
+        return "windows" if detector.window_s else "default"
+    is_by_segments = isinstance(detector, Timeline) and detector.grouping == "paper"
+    # Scores without a card are Koogu's own.
+    return "windows" if is_by_segments or not card or card.settings.get("recipe") == "presence" else "default"

@@ -1,5 +1,6 @@
 """The figures of an evaluation, as the plain data of metrics.json. What is undefined is None."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -10,11 +11,12 @@ from raven_katydid.annotations.verdicts import CONFIRMED, UNSURE, VERDICT, Verdi
 from raven_katydid.dataset.labels import soft_labels
 from raven_katydid.detection.readout import NOT_ANALYSED, Timeline
 from raven_katydid.evaluation.areas import auroc, average_precision, macro_f1
+from raven_katydid.evaluation.boxes import band_iou, best_of_each, overlapping, time_iou
 from raven_katydid.evaluation.detectors import Detector
-from raven_katydid.evaluation.matching import mostly_within
+from raven_katydid.evaluation.matching import MATCHINGS, mostly_within
 from raven_katydid.evaluation.reference import Reference
-from raven_katydid.evaluation.sweep import THRESHOLDS, Counts, Judged, ratio, sweep
-from raven_katydid.spans import Spans, covered_s
+from raven_katydid.evaluation.sweep import THRESHOLDS, Counts, Judged, completeness, ratio, sweep
+from raven_katydid.spans import Spans, covered_s, overlap_s
 
 Figures = dict[str, Any]
 
@@ -22,9 +24,9 @@ NOTHING = "(nothing annotated)"
 RESAMPLES = 400
 
 
-def plain(values: Any) -> Any:
+def plain(values: Any, decimals: int = 4) -> Any:
     """Numbers, or nested lists of them, that JSON can hold."""
-    rounded = np.round(np.asarray(values, float), 4)
+    rounded = np.round(np.asarray(values, float), decimals)
     return np.where(np.isnan(rounded), None, rounded).tolist()  # type: ignore[call-overload]
 
 
@@ -39,75 +41,111 @@ def with_intervals(names: Collection[str], values: np.ndarray) -> Figures:
 
 def call_metrics(reference: Reference, detector: Detector, matching: str) -> Figures:
     """Pooled and for each class: at the class's own threshold, and against threshold."""
-    counts = sweep(reference, detector, [[*THRESHOLDS, one.threshold] for one in detector.classes], matching)
-    tracks = reference.extents
-    track_hours = (tracks.duration_s - covered_s(tracks, reference.ignored)) / 3600
-    hours = np.bincount(reference.recording_at(tracks), track_hours)
+    # Every segment of a model reaches a threshold of 0, whatever the audio holds.
+    first = int(isinstance(detector, Timeline))
+    counts = sweep(reference, detector, [[*THRESHOLDS[first:], one.threshold] for one in detector.classes], matching)
+    is_complete = completeness(reference, detector)
     weights = reference.resampled(RESAMPLES).astype(np.float32)
-    resampled = counts.weighted(weights)
-    is_analysed = {one.name: reference.is_analysed(one.name) for one in detector.classes}
+    everywhere = counts.weighted(weights)
+    complete = everywhere if is_complete.all() else counts.where(is_complete).weighted(weights)
+    is_analysed = np.column_stack([reference.is_analysed(one.name) for one in detector.classes])
+    is_tight = MATCHINGS[matching].is_tight
+    known = np.column_stack([_hours(reference, reference.ignored_for(one.name, is_tight)) for one in detector.classes])
+    hours = known * (is_analysed & is_complete)
 
     classes = {
         one.name: {"threshold": one.threshold, "calibrated": bool(one.calibration)}
-        | {"recordings_not_analysed": int((~is_analysed[one.name]).sum())}
-        | _figures(resampled[:, number], weights @ (hours * is_analysed[one.name]))
+        | {"recordings_not_analysed": int((~is_analysed[:, number]).sum())}
+        | _figures(everywhere[:, number], complete[:, number], weights @ hours[:, number])
         for number, one in enumerate(detector.classes)
     }
-    precisions = [figures["average_precision"] for figures in classes.values() if figures["calls"]]
+    precisions = [one["average_precision"] for one in classes.values() if one["average_precision"] is not None]
     return {
         "recordings": len(reference.recordings),
-        "hours": plain(hours.sum()),
-        "pooled": _figures(resampled.summed(1), weights @ (hours * np.any(list(is_analysed.values()), axis=0))),
+        "recordings_partly_annotated": int((~is_complete.all(axis=1)).sum()),
+        "hours": plain(known.max(axis=1).sum()),
+        "pooled": _figures(everywhere.summed(1), complete.summed(1), weights @ hours.max(axis=1)),
         "mean_average_precision": plain(np.mean(precisions)) if precisions else None,
         "classes": classes,
     }
 
 
-def _figures(counts: Counts, hours: np.ndarray) -> Figures:
-    """`counts` are [resamples, thresholds], with the class's own threshold last."""
-    own, curve = counts[:, -1], counts[:, :-1]
+def _hours(reference: Reference, ignored: Spans) -> np.ndarray:
+    tracks = reference.extents
+    return np.bincount(reference.recording_at(tracks), tracks.duration_s - covered_s(tracks, ignored)) / 3600
+
+
+def _figures(counts: Counts, complete: Counts, hours: np.ndarray) -> Figures:
+    """Counts are [resamples, thresholds], with the class's own threshold last.
+
+    Only recall is taken from all the audio. The rest needs the `complete` part, in which every call is marked.
+    """
+    own = complete[:, -1]
+    # If the calls all lie elsewhere, that part has only the false detections.
+    known = np.where((own.calls == 0) & (counts.calls[:, -1] > 0), np.nan, 1)
     estimates = {
-        "precision": own.precision,
-        "recall": own.recall,
+        "precision": own.precision * known,
+        "recall": counts[:, -1].recall,
         "f1": own.f1,
-        "average_precision": curve.average_precision,
+        "average_precision": complete[:, :-1].average_precision,
         "false_per_hour": ratio(own.detections - own.true, np.where(hours > 0, hours, np.nan)),
     }
+    curves = {"precision": complete[0, :-1].precision * known[0], "recall": counts[0, :-1].recall}
+    untried = [None] * (len(THRESHOLDS) - len(curves["recall"]))
     return {
-        **{name: int(values[0]) for name, values in vars(own).items()},
+        **{name: int(values[0, -1]) for name, values in vars(counts).items()},
         **with_intervals(estimates, np.column_stack(list(estimates.values()))),
-        "curve": {
-            "threshold": plain(THRESHOLDS),
-            "precision": plain(curve.precision[0]),
-            "recall": plain(curve.recall[0]),
-        },
+        "curve": {"threshold": plain(THRESHOLDS)} | {key: untried + plain(values) for key, values in curves.items()},
     }
 
 
-def confusions(reference: Reference, names: Sequence[str], judged: Sequence[Judged]) -> list[Figures]:
-    """False detections, counted by the annotated class that they overlap most. The commonest come first."""
-    labels = [NOTHING, *reference.rows_of]
-    reaches = [reference.resolution.reach(reference.calls(label)).merged() for label in labels[1:]]
+def fit(judged: Sequence[Judged]) -> Figures | None:
+    """How closely detections follow the calls that they are paired with, as both were drawn. Errors are unsigned."""
+    values = [
+        [
+            np.abs(found.begin_s - calls.begin_s),
+            np.abs(found.end_s - calls.end_s),
+            time_iou(calls, found),
+            np.abs(found.low_hz - calls.low_hz),
+            np.abs(found.high_hz - calls.high_hz),
+            band_iou(calls, found),
+        ]
+        for calls, found in (one.pairs for one in judged)
+    ]
+    names = "onset_error_s", "offset_error_s", "time_iou", "low_error_hz", "high_error_hz", "band_iou"
+    known = {name: row[~np.isnan(row)] for name, row in zip(names, np.hstack(values), strict=True)}
+    if not len(known["time_iou"]):
+        return None
+    return {
+        "pairs": len(known["time_iou"]),
+        **{name: plain(np.median(row), 6) if len(row) else None for name, row in known.items()},
+        "time_iou_over_half": plain(np.mean(known["time_iou"] >= 0.5 - 1e-6)),
+    }
+
+
+def confusions(reference: Reference, names: Sequence[str], judged: Sequence[Judged], matching: str) -> list[Figures]:
+    """False detections, counted by the class of the call that they overlap most. The commonest come first."""
+    calls = reference.all_calls
+    calls = calls if MATCHINGS[matching].is_tight else calls.during(reference.resolution.reach(calls))
     rows = []
     for name, one in zip(names, judged, strict=True):
         false = one.detections[~one.is_true]
-        overlaps = [np.full(len(false), 1e-6), *(covered_s(false, reach) for reach in reaches)]
-        counts = np.bincount(np.argmax(overlaps, axis=0))
-        rows += [{"detected": name, "annotated": labels[at], "count": int(counts[at])} for at in np.flatnonzero(counts)]
+        call, detection = overlapping(calls, false)
+        nearest = call[best_of_each(detection, overlap_s(calls[call], false[detection]))]
+        counts = Counter({NOTHING: len(false) - len(nearest)}) + Counter(reference.selections["label"][nearest])
+        rows += [{"detected": name, "annotated": label, "count": count} for label, count in counts.items()]
     return sorted(rows, key=lambda row: -row["count"])
 
 
 def segment_metrics(reference: Reference, detector: Timeline) -> Figures:
     """A segment is positive from a soft label of a half, negative at zero, and left out between."""
     segments = detector.grid.segments
-    is_known = (covered_s(segments, reference.ignored) == 0) & ~reference.is_folder_labelled[
-        reference.recording_at(segments)
-    ]
+    is_timed = ~reference.is_folder_labelled[reference.recording_at(segments)]
     classes = {}
     for one, values in zip(detector.classes, detector.values, strict=True):
         calls = reference.calls(one.name)
         labels = soft_labels(segments, calls, np.zeros(len(calls)), 1)[:, 0]
-        counts = is_known & (values != NOT_ANALYSED)
+        counts = is_timed & (values != NOT_ANALYSED) & (covered_s(segments, reference.ignored_for(one.name)) == 0)
         positives, negatives = values[counts & (labels >= 0.5)], values[counts & (labels == 0)]
         if len(positives) and len(negatives):
             areas = auroc(positives, negatives), average_precision(positives, negatives)

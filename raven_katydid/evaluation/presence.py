@@ -19,8 +19,16 @@ from raven_katydid.evaluation.reference import Reference
 from raven_katydid.spans import Spans, covered_s, expand_ranges
 
 CLIP_S = 10
-AREAS = {"auroc": auroc, "average_precision": average_precision}
 _CURVE_POINTS = 500
+
+
+def _average_precision_of_detected(positives: NDArray[np.floating], negatives: NDArray[np.floating]) -> float:
+    """A clip that scores 0 has no detection, and no threshold finds it."""
+    detected = positives[positives > 0]
+    return average_precision(detected, negatives) * len(detected) / len(positives) if len(detected) else 0.0
+
+
+AREAS = {"auroc": auroc, "average_precision": _average_precision_of_detected}
 
 
 @dataclass(frozen=True)
@@ -36,11 +44,11 @@ class Examples:
         """A clip that holds under half of a call, or ignored time, or lies within earshot of a call, is left out."""
         clips = _clips(reference)
         earshot = clips.widened(reference.resolution.segment_s / 2)
-        is_checked = covered_s(clips, reference.ignored) == 0
         parts = []
         for number, one in enumerate(detector.classes):
             calls = with_duration(reference.calls(one.name))
             is_present = soft_labels(clips, calls, np.zeros(len(calls)), 1)[:, 0] >= 0.5
+            is_checked = covered_s(clips, reference.ignored_for(one.name)) == 0
             is_known = is_present | (is_checked & (covered_s(earshot, calls) == 0))
             is_known &= reference.is_analysed(one.name)[reference.recording_at(clips)]
             columns = _best_scores(detector, number, clips), is_present, reference.recording_at(clips)

@@ -14,9 +14,12 @@ from numpy.typing import NDArray
 from raven_katydid.annotations.frame import Columns, complete, concatenate, rows_by_value, take
 from raven_katydid.audio.recording import AudioInfo
 from raven_katydid.dataset.sources import IGNORED, LabelledRecording
+from raven_katydid.evaluation.boxes import Boxes
 from raven_katydid.evaluation.matching import Resolution
 from raven_katydid.project.settings import BACKGROUND
-from raven_katydid.spans import Spans
+from raven_katydid.spans import Spans, covered_s
+
+DENIED = "denied"
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,12 @@ class Reference:
     """Of each track."""
     selections: Columns
     """On the clock. A folder's class is one selection that spans its recording."""
-    ignored: Spans
+    unchecked: Spans
+    """The time between selections, in recordings that are not fully annotated."""
+    unsure: Spans
+    """The selections with blank or ignored labels."""
+    absences: Columns
+    """The background selections. One with a class in `DENIED` says nothing of the other classes."""
     not_analysed: Sequence[Collection[str]]
     """For each recording, the classes that the detector cannot speak of. Their calls there are left out."""
 
@@ -62,12 +70,47 @@ class Reference:
                 # A whole number of seconds keeps rounding small, and the gap keeps tracks out of each other's reach.
                 clock_s = float(np.ceil(clock_s + info.duration_s + 3 * resolution.segment_s + 1))
         selections = concatenate(parts)
-        unsure = resolution.reach(Spans.of_rows(selections)[selections["label"] == IGNORED])
-        ignored = Spans.of(np.concatenate([*unknown, np.column_stack([unsure.begin_s, unsure.end_s])]))
+        unchecked = Spans.of(np.concatenate(unknown))
+        unsure = Spans.of_rows(selections)[selections["label"] == IGNORED]
         calls = take(selections, (selections["label"] != IGNORED) & (selections["label"] != BACKGROUND))
+        absences = take(selections, selections["label"] == BACKGROUND)
         all_infos = [infos[recording.path] for recording in recordings]
         unheard = [not_analysed.get(recording.path, ()) for recording in recordings]
-        return cls(recordings, all_infos, resolution, tracks, Spans.of(extents), calls, ignored.merged(), unheard)
+        return cls(
+            recordings, all_infos, resolution, tracks, Spans.of(extents), calls, unchecked, unsure, absences, unheard
+        )
+
+    @cached_property
+    def ignored(self) -> Spans:
+        """The time that tests no class."""
+        return _joined(self.unchecked, self.resolution.reach(self.unsure))
+
+    def ignored_for(self, name: str, is_tight: bool = False) -> Spans:
+        """With the time of which we know only that some other class is absent.
+
+        A selection reaches as far as a detection of it might, which is not far if boxes are to be tight.
+        """
+        reach = self.resolution.tight_reach if is_tight else self.resolution.reach
+        for_all = _joined(self.unchecked, reach(self.unsure)) if is_tight else self.ignored
+        is_other = (self._denied != "") & (self._denied != name)
+        if not is_other.any():
+            return for_all
+        absences = reach(Spans.of_rows(self.absences))
+        parts = for_all, absences[is_other], absences[~is_other], reach(self.calls(name))
+        edges_s = np.unique(np.concatenate([edge for part in parts for edge in (part.begin_s, part.end_s)]))
+        pieces = Spans(edges_s[:-1], edges_s[1:])
+        ignored, other, own, called = (covered_s(pieces, part) > pieces.duration_s / 2 for part in parts)
+        return pieces[ignored | (other & ~own & ~called)].merged()
+
+    @cached_property
+    def _denied(self) -> NDArray[np.object_]:
+        names = self.absences.get(DENIED, self.absences["begin_s"])
+        return np.array([name if isinstance(name, str) else "" for name in names], object)
+
+    def is_complete(self, name: str) -> NDArray[np.bool_]:
+        """For each recording: whether a detection of the class that matches no annotation is known to be false."""
+        ignored_s = np.bincount(self._recording_of_track, covered_s(self.extents, self.ignored_for(name)))
+        return np.array([one.fully_annotated for one in self.recordings]) | self.is_folder_labelled | (ignored_s == 0)
 
     def is_analysed(self, name: str) -> NDArray[np.bool_]:
         """For each recording."""
@@ -77,8 +120,20 @@ class Reference:
     def rows_of(self) -> dict[str, NDArray[np.intp]]:
         return rows_by_value(self.selections["label"])
 
-    def calls(self, name: str) -> Spans:
-        return Spans.of_rows(self.selections)[self.rows_of.get(name, slice(0))]
+    def boxes(self, selections: Columns) -> Boxes:
+        """Of selections on the clock."""
+        return Boxes.drawn(selections, self._nyquist_hz[self.recording_at(Spans.of_rows(selections))])
+
+    @cached_property
+    def _nyquist_hz(self) -> NDArray[np.float64]:
+        return np.array([info.sample_rate / 2 for info in self.infos])
+
+    @cached_property
+    def all_calls(self) -> Boxes:
+        return self.boxes(self.selections)
+
+    def calls(self, name: str) -> Boxes:
+        return self.all_calls[self.rows_of.get(name, slice(0))]
 
     def track_at(self, spans: Spans) -> NDArray[np.intp]:
         return np.searchsorted(self.extents.begin_s, spans.begin_s + 1e-6, side="right") - 1
@@ -107,15 +162,19 @@ class Reference:
 
     def on_clock(self, selections: Columns) -> Columns:
         """Those of the selections that lie on a track, in its time. `file` holds their recordings' paths."""
-        start_of = {
-            (str(self.recordings[number].path), channel): start_s
-            for (number, channel), start_s in zip(self.tracks, self.extents.begin_s, strict=True)
+        track_of = {
+            (str(self.recordings[number].path), channel): track for track, (number, channel) in enumerate(self.tracks)
         }
-        starts_s = np.array(
-            [start_of.get(key, np.nan) for key in zip(selections["file"], selections["channel"], strict=True)]
-        )
-        moved = selections | {edge: selections[edge] + starts_s for edge in ("begin_s", "end_s")}
-        return take(moved, ~np.isnan(starts_s))
+        keys = zip(selections["file"], selections["channel"], strict=True)
+        tracks = np.array([track_of.get(key, -1) for key in keys], np.intp)
+        placed, extents = take(selections, tracks >= 0), self.extents[tracks[tracks >= 0]]
+        # What runs past the end of its recording must not reach the next.
+        latest_s = extents.end_s + 3 * self.resolution.segment_s
+        return placed | {edge: (placed[edge] + extents.begin_s).clip(max=latest_s) for edge in ("begin_s", "end_s")}
+
+
+def _joined(first: Spans, second: Spans) -> Spans:
+    return Spans(np.r_[first.begin_s, second.begin_s], np.r_[first.end_s, second.end_s]).merged()
 
 
 def _on_channel(recording: LabelledRecording, channel: int, duration_s: float) -> Columns:

@@ -33,7 +33,8 @@ def overview(pooled: Mapping[str, Any], judged: Sequence[Judged]) -> str:
     against_threshold.set(xlabel="Threshold, the same for all classes", title="Pooled")
     against_threshold.legend()
     recall, precision = (np.array(pooled["curve"][key], float) for key in ("recall", "precision"))
-    against_recall.plot(recall, precision, ".-", color=_PRECISION)
+    # A threshold that finds nothing has no place on this curve.
+    against_recall.plot(recall[recall > 0], precision[recall > 0], ".-", color=_PRECISION)
     against_recall.set(
         xlabel="Recall", ylabel="Precision", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), title="Precision against recall"
     )
@@ -92,7 +93,7 @@ def worst(reference: Reference, detector: Detector, judged: Sequence[Judged]) ->
             )
         false, scores = outcome.detections[~outcome.is_true], outcome.scores[~outcome.is_true]
         for turn, at in enumerate(np.argsort(-scores, kind="stable")[:_WORST]):
-            box = (false.begin_s[at], false.end_s[at], one.low_hz, min(one.high_hz, 1e7))
+            box = box_of(vars(false), at)
             false_alarms.append((turn, -scores[at], box, f"{one.name}, score {scores[at]:.2f}"))
     return _excerpts(reference, misses), _excerpts(reference, false_alarms)
 

@@ -36,8 +36,8 @@ def recall_by_class(runs: Runs) -> str | None:
 def _bands(axes: Axes, runs: Runs, key: str) -> None:
     for number, (name, seeds) in enumerate(runs.items()):
         if seeds:
-            thresholds = seeds[0]["curve"]["threshold"][1:]  # at 0, each recording is one endless detection
-            values = np.array([one["curve"][key][1:] for one in seeds], float)
+            thresholds = seeds[0]["curve"]["threshold"]
+            values = np.array([one["curve"][key] for one in seeds], float)
             axes.plot(thresholds, values.mean(axis=0), color=f"C{number}", label=literal(name))
             axes.fill_between(thresholds, values.min(axis=0), values.max(axis=0), color=f"C{number}", alpha=0.2, lw=0)
     axes.set(xlim=(0, 1), ylim=(-0.02, 1.02))

@@ -36,7 +36,8 @@ def model_card_text(card: ModelCard, to: str) -> str:
         "Classes": "\n".join(table),
         "Training data": _training_data(card),
         "Performance": "Precision and recall were measured on the audio that set each threshold, so they lean high.\n"
-        "An uncalibrated class had too few field calls to measure. Check detections before you rely on them.",
+        "An uncalibrated class had too few calls in fully annotated field audio, so its precision is unknown.\n"
+        "Check detections before you rely on them.",
         "Installing": _INSTALLING[to],
     }
     body = "".join(f"\n{title}\n{'-' * len(title)}\n{text}\n" for title, text in sections.items())

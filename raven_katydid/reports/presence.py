@@ -18,7 +18,9 @@ def presence_curves(sets: Mapping[str, Mapping[str, Any]]) -> str:
             [0, *curve["false_positive_rate"]], [0, *curve["recall"]], label=f"{label}: {figures['auroc']:.3f}"
         )
         style = {"color": line.get_color(), "label": f"{label}: {figures['average_precision']:.3f}"}
-        recalled.step([0, *curve["recall"]], [curve["precision"][0], *curve["precision"]], **style)
+        detected = len(curve["threshold"]) - (curve["threshold"][-1] == 0)  # every clip reaches a threshold of 0
+        recall, precision = [0, *curve["recall"]], [curve["precision"][0], *curve["precision"]]
+        recalled.step(recall[: detected + 1], precision[: detected + 1], **style)
         recalled.axhline(figures["present"] / (figures["present"] + figures["absent"]), ls=":", color=line.get_color())
     roc.set(title="ROC", xlabel="False positive rate", ylabel="Recall")
     recalled.set(title="Precision against recall", xlabel="Recall", ylabel="Precision")

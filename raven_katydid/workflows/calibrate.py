@@ -15,6 +15,7 @@ from raven_katydid.conversion.foreign import open_any_model
 from raven_katydid.errors import KatydidError, UsageError
 from raven_katydid.evaluation.annotated import annotated_audio, class_rules
 from raven_katydid.evaluation.calibration import from_annotations, from_verdicts, with_choices
+from raven_katydid.evaluation.detectors import matching_for
 from raven_katydid.evaluation.trial import try_model
 from raven_katydid.files import Paths, StrPath, absolute, as_paths, require_existing
 from raven_katydid.model.card import write_card
@@ -26,6 +27,8 @@ class Calibrated:
     classes: pd.DataFrame
     """For each class its threshold before and now, what that gave, and the evidence or the lack of it."""
     failures: list[str]
+    changed: list[str]
+    """The classes whose thresholds moved."""
 
 
 def calibrate(
@@ -40,6 +43,8 @@ def calibrate(
     labels: Paths = (),
     tables: StrPath | None = None,
     ignore: str | Sequence[str] = (),
+    columns: Sequence[str] = (),
+    time_expansion: int | None = None,
 ) -> Calibrated:
     """Set thresholds for the wanted `precision`, or else for the best F1, in the model or in a copy at `out`.
 
@@ -66,22 +71,33 @@ def calibrate(
             )
         choices = from_verdicts(said, [one.name for one in card.classes if not one.suppress], precision)
     else:
-        found = annotated_audio(inputs, class_rules(card), label_column, folder_labels, labels, tables, ignore)
+        found = annotated_audio(
+            inputs,
+            class_rules(card),
+            label_column,
+            folder_labels,
+            labels,
+            tables,
+            ignore,
+            columns=columns,
+            time_expansion=time_expansion,
+        )
         trial = try_model(opened, found.recordings, card.grouping)
         trial.warn()
-        choices = from_annotations(trial.reference, trial.detector, precision, card.matching)
+        choices = from_annotations(trial.reference, trial.detector, precision, matching_for(trial.detector, card))
         failures = found.failures + trial.failures
 
     before = {one.name: one.threshold for one in card.classes}
-    history = [
-        *card.provenance.get("earlier_thresholds", []),
-        {"until": f"{datetime.now(UTC):%FT%TZ}", "thresholds": before},
-    ]
-    card = with_choices(card, choices).model_copy(
-        update={"provenance": card.provenance | {"earlier_thresholds": history}}
-    )
+    card = with_choices(card, choices)
+    if changed := [one.name for one in card.classes if one.threshold != before[one.name]]:
+        history = [
+            *card.provenance.get("earlier_thresholds", []),
+            {"until": f"{datetime.now(UTC):%FT%TZ}", "thresholds": before},
+        ]
+        card = card.model_copy(update={"provenance": card.provenance | {"earlier_thresholds": history}})
     if out is None:
-        write_card(card, opened.folder)
+        if card != opened.card:
+            write_card(card, opened.folder)
     else:
         with atomic_folder(absolute(out)) as partial:
             shutil.copytree(opened.folder, partial, dirs_exist_ok=True, copy_function=shutil.copyfile)
@@ -98,4 +114,4 @@ def calibrate(
         if (choice := choices.get(one.name))
     ]
     table = pd.DataFrame(rows, columns=["class", "before", "threshold", "precision", "recall", "evidence"])
-    return Calibrated(absolute(out or model), table.astype({"precision": float, "recall": float}), failures)
+    return Calibrated(absolute(out or model), table.astype({"precision": float, "recall": float}), failures, changed)

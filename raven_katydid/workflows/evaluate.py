@@ -15,6 +15,7 @@ from raven_katydid.detection.grouping import GROUPINGS
 from raven_katydid.errors import KatydidError, UsageError, require_choice
 from raven_katydid.evaluation import metrics
 from raven_katydid.evaluation.annotated import annotated_audio, class_rules
+from raven_katydid.evaluation.detectors import matching_for
 from raven_katydid.evaluation.matching import MATCHINGS
 from raven_katydid.evaluation.summary import comparison_metrics, trial_metrics
 from raven_katydid.evaluation.trial import Trial, try_model, try_results, try_stored_scores, try_tables
@@ -46,6 +47,8 @@ def evaluate(
     labels: Paths = (),
     tables: StrPath | None = None,
     ignore: str | Sequence[str] = (),
+    columns: Sequence[str] = (),
+    time_expansion: int | None = None,
     grouping: str | None = None,
     matching: str | None = None,
     verdicts: Paths = (),
@@ -54,6 +57,7 @@ def evaluate(
 
     `model` may also be a folder of results or of stored scores, or any detector's tables. Given a mapping of named
     test sets, each gets a folder of its own under `out`, and the two files compare them with the first.
+    Without `matching`, the rule is chosen to suit the detector.
     """
     tested, out = absolute(model), absolute(out)
     sets = {name: as_paths(paths) for name, paths in audio.items()} if isinstance(audio, Mapping) else {}
@@ -68,10 +72,21 @@ def evaluate(
     opened = open_any_model(tested) if not is_stored and (has_card or is_bundle(tested)) else None
     card = opened.card if opened else read_card(tested) if has_card else None
     grouping = require_choice(grouping or (card.grouping if card else "default"), GROUPINGS, "grouping")
-    matching = require_choice(matching or (card.matching if card else "default"), MATCHINGS, "matching")
+    if matching is not None:
+        require_choice(matching, MATCHINGS, "matching")
 
     inputs = [path for paths in sets.values() for path in paths] or as_paths(audio)
-    found = annotated_audio(inputs, class_rules(card), label_column, folder_labels, labels, tables, ignore)
+    found = annotated_audio(
+        inputs,
+        class_rules(card),
+        label_column,
+        folder_labels,
+        labels,
+        tables,
+        ignore,
+        columns=columns,
+        time_expansion=time_expansion,
+    )
     index = AudioIndex(recording.path for recording in found.recordings)
     reviewed = read_verdicts(as_paths(verdicts), index) if as_paths(verdicts) else None
     detector = opened.name if opened else tested.name
@@ -91,7 +106,7 @@ def evaluate(
         return trial
 
     def report(trial: Trial, folder: Path) -> metrics.Figures:
-        figures = trial_metrics(trial, detector, matching, reviewed)
+        figures = trial_metrics(trial, detector, matching or matching_for(trial.detector, card), reviewed)
         report_trial(trial, figures, folder)
         return figures
 

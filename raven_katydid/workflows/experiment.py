@@ -19,6 +19,8 @@ from raven_katydid.dataset.building import build_dataset, front_end_for
 from raven_katydid.dataset.sources import LabelledRecording, survey
 from raven_katydid.errors import KatydidError, UsageError, require_choice
 from raven_katydid.evaluation.annotated import annotated_audio
+from raven_katydid.evaluation.detectors import matching_for
+from raven_katydid.evaluation.matching import MATCHINGS
 from raven_katydid.evaluation.metrics import Figures
 from raven_katydid.evaluation.summary import trial_metrics
 from raven_katydid.evaluation.trial import try_model
@@ -57,6 +59,8 @@ def experiment(
     labels: Paths = (),
     tables: StrPath | None = None,
     ignore: str | Sequence[str] = (),
+    columns: Sequence[str] = (),
+    time_expansion: int | None = None,
 ) -> Experimented:
     """Train and test each scenario with each seed, under `folder`/experiment. Finished runs are not repeated.
 
@@ -78,7 +82,17 @@ def experiment(
     }
     classes, failures = project.settings.classes, []
     if as_paths(audio):
-        found = annotated_audio(audio, classes, label_column, folder_labels, labels, tables, ignore)
+        found = annotated_audio(
+            audio,
+            classes,
+            label_column,
+            folder_labels,
+            labels,
+            tables,
+            ignore,
+            columns=columns,
+            time_expansion=time_expansion,
+        )
         test_set, failures = found.recordings, found.failures
     else:
         test_set = _held_out(project)
@@ -101,7 +115,7 @@ def experiment(
     results = pd.DataFrame(rows, columns=["scenario", "seed", *_TITLES, "training_s"])
     results = results.astype(dict.fromkeys(_TITLES, float))
     pictures = {"pooled": pooled_curves(metrics), "by_class": recall_by_class(metrics)}
-    about = {"name": project.folder.name, "recordings": len(test_set), "titles": _TITLES}
+    about = {"name": project.folder.name, "recordings": len(test_set), "titles": _TITLES, "runs": metrics}
     write_page(
         "experiment.html", out / REPORT_FILE, {RESULTS_CSV: frame_as_csv(results)}, results=results, **about, **pictures
     )
@@ -134,12 +148,16 @@ def _complete(run: Project, test_set: Sequence[LabelledRecording]) -> tuple[dict
         failures = train_project(run, write_model).failures
         record = {"trained": trained, "training_s": round(time.perf_counter() - started), "failures": failures}
         write_text(path, json.dumps(record))
-    tested = _identity(file_stamp(run.model / CARD_FILE), test_set)
+    # Figures from other rules, or against other bands, cannot be set beside these.
+    rules = [rule.wording for rule in MATCHINGS.values()]
+    bands = [one.selections[edge].tolist() for one in test_set for edge in ("low_hz", "high_hz")]
+    expansions = [one.time_expansion for one in test_set]
+    tested = _identity(repr([file_stamp(run.model / CARD_FILE), rules, bands, expansions]), test_set)
     if record.get("tested") != tested or not (run.products / METRICS_FILE).exists():
         model = open_any_model(run.model)
         trial = try_model(model, test_set, model.card.grouping)
         trial.warn()
-        report_trial(trial, trial_metrics(trial, model.name, model.card.matching), run.products)
+        report_trial(trial, trial_metrics(trial, model.name, matching_for(trial.detector, model.card)), run.products)
         record |= {"tested": tested, "failures": list(dict.fromkeys(record["failures"] + trial.failures))}
         write_text(path, json.dumps(record))
     return record, json.loads((run.products / METRICS_FILE).read_bytes())
