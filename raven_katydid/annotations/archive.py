@@ -8,12 +8,25 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from raven_katydid.annotations.frame import Columns, Table, complete, concatenate, rows_by_value, take, to_frame
-from raven_katydid.annotations.headers import RUN_SUMMARIES, SOURCE_HEADER, STRATA_CSV, UNREVIEWED_HEADER
-from raven_katydid.annotations.pairing import AudioIndex, recording_name
-from raven_katydid.annotations.reading import TABLE_SUFFIXES, read_table
-from raven_katydid.annotations.roles import named_roles
+from raven_katydid.annotations.formats.audacity import read_audacity
+from raven_katydid.annotations.frame import (
+    UNCHECKED,
+    Columns,
+    Coverage,
+    Table,
+    complete,
+    concatenate,
+    rows_by_value,
+    take,
+    to_frame,
+)
+from raven_katydid.annotations.headers import GAPS_HEADER, RUN_SUMMARIES, SOURCE_HEADER, STRATA_CSV, UNREVIEWED_HEADER
+from raven_katydid.annotations.label_column import NO_LABELS, asked_column
+from raven_katydid.annotations.pairing import AudioIndex, lies_beside_audio, recording_name
+from raven_katydid.annotations.reading import SHARED_SUFFIXES, TABLE_SUFFIXES, BlankFileError, read_table
+from raven_katydid.annotations.roles import Named, named_roles
 from raven_katydid.audio.finding import find_recordings
 from raven_katydid.errors import KatydidError, NotATableError, TableError
 from raven_katydid.files import StrPath, absolute, as_names, find_files
@@ -42,18 +55,60 @@ class Archive:
     our_detections: list[Path] = field(default_factory=list)
     unlabelled_by_design: set[Path] = field(default_factory=set)
     """Recordings that need no table."""
+    unreviewed: dict[Path, int] = field(default_factory=dict)
+    """How many rows of each table `as_annotations` did not take."""
+    named: Sequence[Named] = ()
 
     @property
     def columns(self) -> Columns:
         return concatenate([table.columns for table in self.tables])
 
     def as_annotations(self) -> "Archive":
-        """Only what people marked or checked. The time of other programs' unreviewed detections has a blank label."""
+        """Only what people marked or checked.
 
-        def reviewed(columns: Columns) -> Columns:
-            return columns | {"label": np.where(columns.get(UNREVIEWED_HEADER, ""), "", columns["label"])}
+        A recording that only another program went through has no table. In one that a person reviewed in part,
+        the other detections get blank labels, so that their time is neither call nor background.
+        """
+        tables, recordings_of, missing_audio = [], dict(self.recordings_of), dict(self.missing_audio)
+        unreviewed: dict[Path, int] = {}
+        for table in self.tables:
+            if UNREVIEWED_HEADER in table.columns:
+                is_marked = table.columns[UNREVIEWED_HEADER] != ""
+                checked = set(table.columns["file"][~is_marked])
+                checked.update(file for file, one in table.coverage.items() if not one.is_unchecked)
+                recordings_of[table.path] = [path for path in recordings_of[table.path] if str(path) in checked]
+                unreviewed |= {table.path: int(is_marked.sum())} if is_marked.any() else {}
+                if not checked:
+                    missing_audio.pop(table.path, None)
+                    continue
+                columns = table.columns | {"label": np.where(is_marked, "", table.columns["label"])}
+                is_kept = np.array([file in checked for file in columns["file"]], bool)
+                coverage = {file: one for file, one in table.coverage.items() if file in checked}
+                table = replace(table, columns=take(columns, is_kept), coverage=coverage)
+            tables.append(table)
+        return replace(
+            self, tables=tables, recordings_of=recordings_of, missing_audio=missing_audio, unreviewed=unreviewed
+        )
 
-        return replace(self, tables=[replace(table, columns=reviewed(table.columns)) for table in self.tables])
+    @property
+    def coverage(self) -> dict[Path, Coverage]:
+        """Of each recording found, by all its tables together."""
+        joined: dict[Path, Coverage] = {}
+        for table in self.tables:
+            for path in self.recordings_of[table.path]:
+                one = table.coverage.get(str(path), Coverage())
+                joined[path] = joined[path].joined(one) if path in joined else one
+        return joined
+
+    @property
+    def blank_labels(self) -> dict[Path, int]:
+        """How many each table has, apart from unreviewed detections and where labels come from elsewhere."""
+        counts = {
+            table.path: np.count_nonzero(is_blank(table.columns))
+            for table in self.tables
+            if not (found := self.recordings_of[table.path]) or not self.unlabelled_by_design.issuperset(found)
+        }
+        return {path: int(count) for path, count in counts.items() if count}
 
     def without_repeats(self) -> "Archive":
         """A selection that an earlier table of its recording has too is left out, as in a converted copy."""
@@ -104,6 +159,8 @@ class Archive:
     def report(self) -> None:
         if notice := self.label_column_notice():
             log.info(notice)
+        if found := dict.fromkeys(pair for table in self.tables for pair in table.headers.items()):
+            log.info("Other columns: %s.", ", ".join(f'{role} is "{header}"' for role, header in found))
         for leftover in self.leftovers():
             log.warning(leftover)
         for failure in self.failures.values():
@@ -118,11 +175,27 @@ class Archive:
             f"{table} ({', '.join(names[:3])})" for table, names in self.missing_audio.items() if table not in samples
         ]
         unplaced = [table.path for table in self.tables if table.needs_audio]
-        stray = [path for path in self.not_tables if path.name.lower() not in _KNOWN_NOTES]
+        stray = [
+            path
+            for path in self.not_tables
+            if path.name.lower() not in _KNOWN_NOTES and path.suffix.lower() not in SHARED_SUFFIXES
+        ]
+        used = [NO_LABELS, *{header for table in self.tables for header in table.headers.values()}]
+        unused = [one for one in self.named if one.role != "label" and asked_column(used, [one.header]) is None]
         groups: list[tuple[str, Sequence[object]]] = [
             ("Tables whose audio was not found", lost),
             ("Recordings without a table", self.recordings_without_table),
             ("Detections by raven-katydid, which are not annotations", self.our_detections),
+            (
+                "Tables with another program's unreviewed detections, which are not annotations. "
+                "If you have checked them, name their column with --label-column",
+                [f"{path} ({count:,})" for path, count in self.unreviewed.items()],
+            ),
+            (
+                "Tables with unlabelled selections, which are neither call nor background",
+                [f"{path} ({count:,})" for path, count in self.blank_labels.items()],
+            ),
+            ("Columns named with --column that no table has", [one.header for one in unused if self.tables]),
             ("Text files that are not tables", stray),
             (
                 "Tables whose times run across several files. Their audio is needed (--audio) to place them; "
@@ -131,6 +204,12 @@ class Archive:
             ),
         ]
         return [listing(title, items) for title, items in groups if items]
+
+
+def is_blank(columns: Columns) -> NDArray[np.bool_]:
+    """Which rows a person left without a label."""
+    blank: NDArray[np.bool_] = columns["label"] == ""
+    return blank & ~columns[UNREVIEWED_HEADER].astype(bool) if UNREVIEWED_HEADER in columns else blank
 
 
 def read_archive(
@@ -147,13 +226,13 @@ def read_archive(
     `leaving_out` is a folder inside a source that is not to be searched. With `may_be_other_text`, even a file
     that was named itself is passed over if it is not a table.
     """
-    archive = Archive(audio)
-    label_columns = [*(name for role, name in named_roles(columns) if role == "label"), *label_columns]
+    archive = Archive(audio, named=(named := named_roles(columns)))
+    label_columns = [*(one.header for one in named if one.role == "label"), *label_columns]
     is_named = tables_in(sources, leaving_out, archive.failures)
     with track("Reading tables", len(is_named)) as advance:
         for path, was_named in is_named.items():
             try:
-                table = read_table(path, label_columns)
+                table = _read(path, label_columns, named, audio)
                 if table.is_our_detections and not was_named:
                     archive.our_detections.append(path)
                 else:
@@ -166,6 +245,15 @@ def read_archive(
                     archive.failures[path] = str(error) if is_named_in_it else f"{path}: {error}"
             advance(1)
     return archive
+
+
+def _read(path: Path, label_columns: Sequence[str], named: tuple[Named, ...], audio: AudioIndex | None) -> Table:
+    try:
+        return read_table(path, label_columns, named)
+    except BlankFileError:
+        if audio.for_table(path) if audio else lies_beside_audio(path):
+            return read_audacity(path, "")
+        raise
 
 
 def tables_in(
@@ -193,10 +281,12 @@ def _paired(table: Table, archive: Archive, all_tables: Container[Path]) -> Tabl
     """The table with `file` set to each recording found, and otherwise to the best name that there is."""
     audio, files = archive.audio, table.columns["file"].copy()
     found, missing = [], []
-    rows_of = rows_by_value(files) or {"": np.arange(0)}
+    rows_of = rows_by_value(files)
     if "" in rows_of and len(rows_of) > 1:
         line = table.columns["line"][rows_of[""]][0]
         raise TableError(f"{table.path}, line {line}: this row names no recording, though others do.")
+    rows_of = dict.fromkeys(table.coverage, np.arange(0)) | rows_of or {"": np.arange(0)}
+    coverage = {}
     for written, rows in rows_of.items():
         path = audio and (audio.find(written, table.path) if written else audio.for_table(table.path))
         if audio and not path and len(rows_of) == 1 and not table.columns["file_start_s"].any():
@@ -210,6 +300,8 @@ def _paired(table: Table, archive: Archive, all_tables: Container[Path]) -> Tabl
             path = None  # a namesake from another site, which has its own table
         name = written or recording_name(table.path)
         files[rows] = str(path or name)
+        if written in table.coverage:
+            coverage[str(path or name)] = table.coverage[written]
         if path:
             found.append(path)
         elif audio:
@@ -222,10 +314,15 @@ def _paired(table: Table, archive: Archive, all_tables: Container[Path]) -> Tabl
         table, found = replace(table, columns=complete({**columns, "file": "", UNPLACED_FILE: files})), []
     else:
         table = replace(table, columns=columns)
+    if audio and found and not missing and not table.is_our_detections and GAPS_HEADER not in table.columns:
+        passed = audio.run_through(table.columns)
+        is_automatic = UNREVIEWED_HEADER in table.columns and table.columns[UNREVIEWED_HEADER].any()
+        coverage |= dict.fromkeys(map(str, passed), UNCHECKED if is_automatic else Coverage())
+        found += passed
     archive.recordings_of[table.path] = found
     if missing:
         archive.missing_audio[table.path] = missing
-    return table
+    return replace(table, coverage=coverage)
 
 
 def read_annotations(

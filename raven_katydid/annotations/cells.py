@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from raven_katydid.annotations.headers import NUMERIC_FIELDS, find_fields, gives_times
+from raven_katydid.annotations.headers import NUMERIC_FIELDS, find_fields
 from raven_katydid.errors import TableError
 
 SEPARATORS = "\t,;| "
@@ -60,7 +60,7 @@ class Cells:
     def text(self, column: int) -> NDArray[np.object_]:
         """A column without padding. One that holds only numbers gets decimal points."""
         codes, distinct = pd.factorize(self.columns[column])
-        texts = [cell.strip() for cell in distinct]
+        texts = [cell.strip() if isinstance(cell, str) else f"{cell:.15g}" for cell in distinct]
         if self.decimal == "," and all(map(_COMMA_NUMBERS.fullmatch, texts)):
             texts = [text.replace(",", ".") for text in texts]
         return np.array([*texts, ""], object)[codes]
@@ -78,7 +78,7 @@ def parse_number(text: str, decimal: str) -> float:
 
 
 def split_cells(
-    path: Path, text: str, *, is_header: Callable[[Sequence[str]], bool] = gives_times, fields_of: Fields = find_fields
+    path: Path, text: str, *, is_header: Callable[[Sequence[str]], bool], fields_of: Fields = find_fields
 ) -> Cells | None:
     """None if no line near the top is a header. `fields_of` finds the times and bands among the headers."""
     start = 0
@@ -91,7 +91,7 @@ def split_cells(
         for is_wrapped in (False, True):
             for separator in SEPARATORS:
                 headers = [cell.strip() for cell in _split(_unwrap(line) if is_wrapped else line, separator)]
-                if is_header(headers):
+                if is_header(headers) and (separator != " " or _heads_a_row(line, text[body_start:], len(headers))):
                     body = text[body_start:]
                     if is_wrapped:
                         body = "\n".join(map(_unwrap, body.split("\n")))
@@ -104,6 +104,12 @@ def split_cells(
 
 def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator), []) if '"' in line else line.split(separator)
+
+
+def _heads_a_row(line: str, body: str, width: int) -> bool:
+    """Split at its spaces, a sentence about the start and end of a night would pass for a header."""
+    row = _split(body[: csv.field_size_limit()].lstrip("\n").partition("\n")[0].rstrip(), " ")
+    return line.startswith('"') or (len(row) - width in (0, 1) and sum(cell[:1].isdigit() for cell in row) > 1)
 
 
 def _unwrap(line: str) -> str:

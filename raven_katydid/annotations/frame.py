@@ -8,13 +8,15 @@ thousand small tables would take longer than reading them.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from raven_katydid.spans import Spans
 
 Columns = dict[str, NDArray[Any]]
 
@@ -27,6 +29,29 @@ _BLANKS |= {"file": "", "label": "", "table": "", "channel": 1, "line": 0}
 
 
 @dataclass(frozen=True)
+class Coverage:
+    """What a table says of a recording as a whole."""
+
+    checked: Spans | None = None
+    """The time that a person went through, unless that was all of it."""
+    time_expansion: int | None = None
+
+    @property
+    def is_unchecked(self) -> bool:
+        return self.checked is not None and not len(self.checked)
+
+    def joined(self, other: "Coverage") -> "Coverage":
+        checked = None
+        if self.checked is not None and other.checked is not None:
+            both = self.checked, other.checked
+            checked = Spans(np.concatenate([one.begin_s for one in both]), np.concatenate([one.end_s for one in both]))
+        return Coverage(checked, self.time_expansion or other.time_expansion)
+
+
+UNCHECKED = Coverage(Spans.of([]))
+
+
+@dataclass(frozen=True)
 class Table:
     """One annotation file, as read."""
 
@@ -36,6 +61,10 @@ class Table:
     needs_audio: bool = False
     """Its times run across several files, and it does not say where each begins."""
     is_our_detections: bool = False
+    coverage: Mapping[str, Coverage] = field(default_factory=dict)
+    """By `file`. It may have recordings without rows, and lack those with some."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """Of each role whose column was named by the user or found by its words."""
 
     def __len__(self) -> int:
         return len(self.columns["begin_s"])

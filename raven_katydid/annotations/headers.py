@@ -1,7 +1,7 @@
 """What the headers of Raven's, BirdNET's, Kaleidoscope's and our own tables mean."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container
 from functools import lru_cache
 
 LABEL_HEADER = "Tags"
@@ -13,6 +13,8 @@ WEIGHT_HEADER = "Sampling Weight"
 """Marks a table for review, whichever program's detections it holds."""
 UNREVIEWED_HEADER = "Unreviewed Detection By"
 """Names the other program, in each row that it made and nobody has checked. Converted tables keep it."""
+GAPS_HEADER = "Recordings Without Rows"
+"""Marks a table of ours whose clock also runs through recordings that nobody has checked."""
 COMBINED_TABLE = "combined.selections.txt"
 DETECTIONS_CSV = "detections.csv"
 STRATA_CSV = "strata.csv"
@@ -26,36 +28,44 @@ _SPELLINGS = {
     "selection": ["Selection"],
     "view": ["View"],
     "channel": ["Channel"],
-    "begin": [
-        "Begin Time (s)",
-        "Begin Time",
-        "begin_s",
-        "Start Time (s)",
-        "Start (s)",
-        "start_time",
-        "start",
-    ],
-    "end": ["End Time (s)", "End Time", "end_s", "End (s)", "end"],
+    "begin": ["Begin Time (s)", "Begin Time", "begin_s"],
+    "end": ["End Time (s)", "End Time", "end_s"],
     "offset": ["File Offset (s)", "File Offset"],
     "delta": ["Delta Time (s)", "Delta Time"],
-    "low": ["Low Freq (Hz)", "Low Frequency (Hz)", "Low Freq", "Low Frequency", "low_hz"],
-    "high": ["High Freq (Hz)", "High Frequency (Hz)", "High Freq", "High Frequency", "high_hz"],
-    "low_khz": ["Low Freq (kHz)", "Low Frequency (kHz)"],
-    "high_khz": ["High Freq (kHz)", "High Frequency (kHz)"],
+    "low": [
+        "Low Freq (Hz)",
+        "Low Frequency (Hz)",
+        "Low Freq",
+        "Low Frequency",
+        "low_hz",
+        "Low Freq (kHz)",
+        "Low Frequency (kHz)",
+    ],
+    "high": [
+        "High Freq (Hz)",
+        "High Frequency (Hz)",
+        "High Freq",
+        "High Frequency",
+        "high_hz",
+        "High Freq (kHz)",
+        "High Frequency (kHz)",
+    ],
     "path": ["Begin Path"],
     "name": ["Begin File"],
     "score": ["Score", "Confidence"],
 }
-_NON_RAVEN = {"path": ["file", "filepath"]}
-_OURS = {"channel": ["channel"], "score": ["score"], "label": ["label"]}
+_NON_RAVEN = {"folder": ["folder", "directory", "dir"], "score": ["Score", "Confidence", "class_prob"]}
+_OURS = {"path": ["file"], "channel": ["channel"], "score": ["score"], "label": ["label"]}
 _KALEIDOSCOPE = {
     "channel_from_0": ["CHANNEL"],
     "offset": ["OFFSET"],
     "delta": ["DURATION"],
     "name": ["IN FILE"],
     "folder": ["FOLDER"],
+    "score": ["SCORE", "confidence", "MATCH RATIO"],
 }
-NUMERIC_FIELDS = frozenset(_SPELLINGS.keys() - {"view", "path", "name", "score", "delta"} | {"channel_from_0"})
+_KALEIDOSCOPE_BAND = {"low": ["Fmin"], "high": ["Fmax"]}
+NUMERIC_FIELDS = frozenset(["selection", "channel", "channel_from_0", "begin", "end", "offset", "low", "high"])
 
 _UNITS = {unit.lower(): unit for unit in ["s", "ms", "Hz", "kHz", "dB", "FS", "BW", "ID", "IQR", "NIST"]}
 _UNITS |= {unit.lower(): unit for unit in ["PFC", "RMS", "SEL", "SNR", "U"]}
@@ -69,12 +79,12 @@ def header_key(header: str) -> str:
 
 @lru_cache(maxsize=256)
 def find_fields(headers: tuple[str, ...]) -> dict[str, int]:
-    """The position of each field that the headers hold."""
+    """The position of each field that the headers hold under the name that its program gives it."""
     keys = [header_key(header) for header in headers]
-    if {"infile", "offset", "duration"} <= set(keys):
-        spellings = _KALEIDOSCOPE
+    if is_kaleidoscope(headers):  # beside a bat's Fc, Fmin and Fmax are means over its pulses
+        spellings = _KALEIDOSCOPE if "fc" in keys else _KALEIDOSCOPE | _KALEIDOSCOPE_BAND
     elif {"begins", "ends", "label"} <= set(keys):
-        spellings = _SPELLINGS | _NON_RAVEN | _OURS
+        spellings = _SPELLINGS | _OURS
     else:
         spellings = _SPELLINGS if "selection" in keys or "beginpath" in keys else _SPELLINGS | _NON_RAVEN
     fields = {}
@@ -86,9 +96,19 @@ def find_fields(headers: tuple[str, ...]) -> dict[str, int]:
     return fields
 
 
-def gives_times(headers: Sequence[str]) -> bool:
-    fields = find_fields(tuple(headers)).keys()
-    return {"begin", "end"} <= fields or ("delta" in fields and bool({"begin", "offset"} & fields))
+def gives_times(fields: Container[str]) -> bool:
+    return ("begin" in fields and "end" in fields) or ("delta" in fields and ("begin" in fields or "offset" in fields))
+
+
+def is_kaleidoscope(headers: tuple[str, ...]) -> bool:
+    return {"infile", "offset", "duration"} <= set(map(header_key, headers))
+
+
+@lru_cache(maxsize=256)
+def is_fixed_layout(headers: tuple[str, ...]) -> bool:
+    """Whether it is Raven's or Kaleidoscope's, whose other headers are measurements whatever their words."""
+    fields = find_fields(headers)
+    return is_kaleidoscope(headers) or ("selection" in fields and gives_times(fields))
 
 
 def standard_case(header: str) -> str:

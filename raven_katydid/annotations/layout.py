@@ -10,6 +10,7 @@ import numpy as np
 
 from raven_katydid.annotations.archive import Archive
 from raven_katydid.annotations.frame import Columns, Table, concatenate, rows_by_value, take
+from raven_katydid.annotations.headers import GAPS_HEADER, UNREVIEWED_HEADER
 from raven_katydid.annotations.pairing import AudioIndex, path_parts, recording_name, without_audio_suffix
 from raven_katydid.errors import TableError
 from raven_katydid.files import natural_order, relative_name
@@ -39,15 +40,16 @@ def by_recording(archive: Archive, root: Path | None, audio_root: Path | None) -
     pieces: dict[tuple[PurePosixPath, str], list[Columns]] = defaultdict(list)
     for table in archive.tables:
         found = {str(path): path for path in archive.recordings_of[table.path]}
-        rows_of = rows_by_value(table.columns["file"]) or dict.fromkeys(
-            found or [recording_name(table.path)], np.arange(0)
-        )
-        for file, rows in rows_of.items():
+        rows_of = dict.fromkeys([*found, *table.coverage], np.arange(0)) | rows_by_value(table.columns["file"])
+        for file, rows in (rows_of or {recording_name(table.path): np.arange(0)}).items():
             if file in found:
                 place = PurePosixPath(relative_name(found[file], audio_root).as_posix())
             else:
                 place = _folder_of(table, root) / _safe("".join(path_parts(file)[-1:]) or recording_name(table.path))
-            pieces[place, file].append(take(table.columns, rows))
+            columns = take(table.columns, rows)
+            if not len(rows) and file in table.coverage and table.coverage[file].checked is None:
+                columns.pop(UNREVIEWED_HEADER, None)  # over no rows, it would say that nobody checked
+            pieces[place, file].append(columns)
     found_anywhere = set(map(str, archive.checked_recordings))
     namesakes = defaultdict(set)
     for place, _ in pieces:
@@ -72,6 +74,8 @@ def end_to_end(archive: Archive, columns: Columns) -> Columns:
         )
     folders = {path.parent for path in archive.checked_recordings}
     recordings = sorted((path for path in archive.audio.recordings if path.parent in folders), key=natural_order)
+    if set(recordings) - {path for path, one in archive.coverage.items() if one.checked is None}:
+        columns = columns | {GAPS_HEADER: np.full(len(columns["file"]), "not all checked", object)}
     return laid_end_to_end(columns, archive.audio, recordings)
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from raven_katydid.annotations.archive import Archive
 from raven_katydid.annotations.frame import Columns, rows_by_value, take
+from raven_katydid.annotations.headers import UNREVIEWED_HEADER
 from raven_katydid.annotations.layout import Part
 from raven_katydid.annotations.writing import RENDERERS, encoded
 from raven_katydid.atomic import holds_other, write_new
@@ -22,23 +23,22 @@ from raven_katydid.errors import AudioError, KatydidError, UsageError
 log = logging.getLogger(__name__)
 
 KOOGU_LIST = "audio_to_table.csv"
-_RAVEN_ENDING = ".Table.{}.selections.txt"
-ENDINGS = {"raven": _RAVEN_ENDING, "koogu": _RAVEN_ENDING, "csv": ".Table.{}.csv", "audacity": ".Table.{}.txt"}
-_FIRST_ENDINGS = {"csv": ".csv", "audacity": ".txt"}
+_SUFFIXES = {"csv": ".csv", "kaleidoscope": ".csv", "audacity": ".txt"}
 
 
 def file_names(parts: Sequence[Part], to: str) -> list[str]:
     """Names by which each file pairs with its recording. A Raven table that stays one keeps its name."""
     names: dict[str, str] = {}
+    ending = _SUFFIXES.get(to, ".selections.txt")
     for part in parts:
         if part.table and to == "raven" and part.table.name.lower().endswith(".selections.txt"):
             name = str(part.name.with_name(part.table.name))
         else:
-            name = f"{part.name}{_FIRST_ENDINGS.get(to, _RAVEN_ENDING.format(1))}"
+            name = f"{part.name}{'' if to in _SUFFIXES else '.Table.1'}{ending}"
         number = 1
         while name.casefold() in names:
             number += 1
-            name = f"{part.name}{ENDINGS[to].format(number)}"
+            name = f"{part.name}.Table.{number}{ending}"
         names[name.casefold()] = name
     return list(names.values())
 
@@ -72,12 +72,19 @@ class Writer:
         self.losses["tables whose audio was not found"] += sum(not part.recording for part in parts)
         self.losses["selections without a label"] += sum("" in part.columns["label"] for part in parts)
         self.losses = +self.losses
+        labelled = [(part, take(part.columns, part.columns["label"] != "")) for part in parts if part.recording]
+        # To Koogu, a table without rows says that its recording holds no call.
         return [
-            replace(part, columns=take(part.columns, part.columns["label"] != "")) for part in parts if part.recording
+            replace(part, columns=columns)
+            for part, columns in labelled
+            if len(columns["file"]) or not (len(part.columns["file"]) or _is_unchecked(part.columns))
         ]
 
     def write_part(self, part: Part, path: Path) -> None:
         columns = part.columns
+        if self.to == "audacity" and _is_unchecked(columns):
+            self.losses["that a recording without labels was not checked by a person, so it gets no file"] += 1
+            return
         if self.to in ("raven", "koogu"):
             columns = self._with_full_bands(columns)
         elif self.relative_to and self.found:
@@ -86,25 +93,36 @@ class Writer:
                 for file in columns["file"]
             ]
             columns = columns | {"file": np.array(names, object)}
+            if self.to == "kaleidoscope":
+                columns = columns | {"INDIR": np.full(len(names), str(self.relative_to), object)}
         rendered = RENDERERS["raven" if self.to == "koogu" else self.to](columns)
         if self.write(path, rendered.text):
             self.losses.update(rendered.losses)
             self.selections += len(columns["file"])
 
     def write(self, path: Path, text: str) -> bool:
+        return self.write_bytes(path, encoded(text, self.to))
+
+    def write_bytes(self, path: Path, content: bytes) -> bool:
         try:
-            content, real = encoded(text, self.to), os.path.realpath(path)
-            # An --out inside a source is not read, but the user may have corrected what is there.
-            is_inside = any(map(Path(real).is_relative_to, self.searched))
-            if path.exists() and (real in self.sources or (is_inside and holds_other(path, content))):
+            if path.exists() and self._is_among_sources(path, content):
                 raise KatydidError(f"{path}: is among the sources, which are never changed. Choose another --out.")
             write_new(path, content, overwrite=self.overwrite)
         except KatydidError as error:
-            log.error("%s", error)
-            self.failures.append(str(error))
+            self.fail(error)
             return False
         self.written.append(path)
         return True
+
+    def fail(self, error: KatydidError) -> None:
+        log.error("%s", error)
+        self.failures.append(str(error))
+
+    def _is_among_sources(self, path: Path, content: bytes) -> bool:
+        real = os.path.realpath(path)
+        # An --out inside a source is not read, but the user may have corrected what is there.
+        is_inside = any(map(Path(real).is_relative_to, self.searched))
+        return real in self.sources or (is_inside and holds_other(path, content))
 
     def _with_full_bands(self, columns: Columns) -> Columns:
         """Raven needs a top for every box. One that has none gets the highest frequency of its recording."""
@@ -115,6 +133,11 @@ class Writer:
                     if file in self.found:
                         high_hz[rows[np.isnan(high_hz[rows])]] = self.archive.audio.info(Path(file)).sample_rate / 2
         return columns | {"high_hz": high_hz}
+
+
+def _is_unchecked(columns: Columns) -> bool:
+    """Whether it is the empty table of a recording that no person went through whole."""
+    return UNREVIEWED_HEADER in columns and not len(columns["file"])
 
 
 def koogu_list(parts: Sequence[Part], paths: Sequence[Path], audio_root: Path, out: Path) -> str:

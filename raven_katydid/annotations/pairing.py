@@ -4,17 +4,23 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from raven_katydid.annotations.frame import Columns, rows_by_value
 from raven_katydid.audio.decoders import FFMPEG_SUFFIXES, TO_CONVERT
 from raven_katydid.audio.recording import AUDIO_SUFFIXES, audio_info
-from raven_katydid.errors import TableError
+from raven_katydid.errors import AudioError, TableError
+from raven_katydid.spans import Spans, summed_overlap_s
 
 _NOT_IN_RAVEN = {*FFMPEG_SUFFIXES, *TO_CONVERT}
+_SEQUENCE_SLACK_S = 0.01
 _TABLE_ENDING = re.compile(
     r"(\.chan\d+)?(\.Table\.?\d+|\.BirdNET(\.\w+)*?|[._]audacity|[._]labels?|\.annotations?)?(\.selections?)?\.\w+$",
     re.IGNORECASE,
@@ -38,6 +44,19 @@ def _key(name: str) -> str:
 def without_audio_suffix(name: str) -> str:
     stem, dot, suffix = name.rpartition(".")
     return stem if dot + suffix.lower() in AUDIO_SUFFIXES else name
+
+
+def are_recordings(cells: NDArray[Any]) -> bool:
+    """Whether a column holds names of audio files, and nothing else but blanks."""
+    names = (cell.strip() for cell in cells if isinstance(cell, str) and cell.strip()) if cells.dtype == object else ()
+    is_audio = (without_audio_suffix(name) != name for name in names)
+    return next(is_audio, False) and all(is_audio)
+
+
+def lies_beside_audio(table: Path) -> bool:
+    stem = without_audio_suffix(recording_name(table))
+    suffixes = (spelt for suffix in AUDIO_SUFFIXES for spelt in (suffix, suffix.upper()))
+    return any((table.parent / f"{stem}{suffix}").is_file() for suffix in suffixes)
 
 
 class AudioIndex:
@@ -104,7 +123,7 @@ class AudioIndex:
             return starts if len(starts) == len(named) else None
 
         # Files without selections take up time but are not named, so try the folder from each file on.
-        folder = [path for parent in dict.fromkeys(path.parent for path in named) for path in self._by_folder[parent]]
+        folder = self._folders_of(named)
         sequences = [named, *(folder[first:] for first in range(folder.index(named[0]) + 1))]
         fits = [starts for sequence in sequences if (starts := starts_if(sequence))]
         if all(begins[path].max() <= self.info(path).duration_s for path in named):
@@ -120,6 +139,37 @@ class AudioIndex:
             file_start_s[rows] = fits[0][path]
         moved = {edge: np.maximum(columns[edge] - file_start_s, 0) for edge in ("begin_s", "end_s")}
         return columns | moved | {"file_start_s": file_start_s}
+
+    def run_through(self, columns: Columns) -> list[Path]:
+        """The recordings that a sequence passes without a selection, where their lengths add up to its gaps."""
+        if not (columns["file_start_s"] > _SEQUENCE_SLACK_S).any():
+            return []
+        starts_s = {
+            Path(file): columns["file_start_s"][rows[0]] for file, rows in rows_by_value(columns["file"]).items()
+        }
+        named = sorted(starts_s, key=starts_s.__getitem__)
+        suffixes = {path.suffix for path in named}
+        folder = [path for path in self._folders_of(named) if path.suffix in suffixes]
+        place_of = {path: place for place, path in enumerate(folder)}
+        boxes = Spans(*(columns[edge] + columns["file_start_s"] for edge in ("begin_s", "end_s")))
+        passed: list[Path] = []
+        extents_s: list[tuple[float, float]] = []
+        for before, after in zip([None, *named], named, strict=False):
+            gap = folder[place_of[before] + 1 if before else 0 : place_of[after]]
+            with suppress(AudioError):  # without its length the gap proves nothing
+                first_s = starts_s[before] + self.info(before).duration_s if before else 0.0
+                edges_s = np.cumsum([first_s, *(self.info(path).duration_s for path in gap)])
+                if abs(edges_s[-1] - starts_s[after]) <= _SEQUENCE_SLACK_S:
+                    passed += gap
+                    extents_s += pairwise(edges_s)
+        # A selection may run on into the next file, which is then not empty.
+        is_empty = summed_overlap_s(Spans.of(extents_s), boxes) <= _SEQUENCE_SLACK_S
+        return [path for path, empty in zip(passed, is_empty, strict=True) if empty]
+
+    def _folders_of(self, recordings: Sequence[Path]) -> list[Path]:
+        return [
+            path for folder in dict.fromkeys(path.parent for path in recordings) for path in self._by_folder[folder]
+        ]
 
 
 def _names_in(table: Path) -> Iterator[str]:

@@ -1,6 +1,7 @@
-"""Selections as the text of a Raven table, a CSV or an Audacity label file."""
+"""Selections as the text of a Raven table, our CSV, Kaleidoscope's or an Audacity label file."""
 
 import logging
+import ntpath
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -12,7 +13,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from raven_katydid.annotations.frame import CORE, Columns, extras, free_name, from_frame
-from raven_katydid.annotations.headers import LABEL_HEADER, standard_case
+from raven_katydid.annotations.headers import (
+    LABEL_HEADER,
+    MODEL_HEADER,
+    UNREVIEWED_HEADER,
+    header_key,
+    standard_case,
+)
 from raven_katydid.annotations.pairing import path_parts
 from raven_katydid.annotations.spreadsheet import csv_bytes, guard
 from raven_katydid.atomic import write_bytes
@@ -22,6 +29,8 @@ from raven_katydid.files import StrPath, encode
 
 log = logging.getLogger(__name__)
 
+CSV_FORMATS = ("csv", "kaleidoscope")
+"""Their times are within each file, so one table can hold any recordings."""
 _BREAKS = re.compile(r"[\t\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
@@ -36,7 +45,7 @@ def write_annotations(
     frame: pd.DataFrame,
     path: StrPath,
     *,
-    to: Literal["raven", "csv", "audacity"] = "raven",
+    to: Literal["raven", "csv", "audacity", "kaleidoscope"] = "raven",
     overwrite: bool = False,
 ) -> None:
     """Write an annotation frame as one file. Of its columns only `begin_s` and `end_s` are required."""
@@ -46,7 +55,7 @@ def write_annotations(
     if Path(path).exists() and not overwrite:
         raise UsageError(f"{path}: already exists. Pass overwrite=True to replace it.")
     columns = from_frame(frame)
-    if to != "csv" and not has_one_clock(columns):
+    if to not in CSV_FORMATS and not has_one_clock(columns):
         raise UsageError(
             f"{path}: these selections are from several recordings, whose lengths are not known. "
             "Write one file for each, or use convert(..., combine=True)."
@@ -58,7 +67,7 @@ def write_annotations(
 
 
 def encoded(text: str, to: str) -> bytes:
-    return csv_bytes(text) if to == "csv" else encode(text)
+    return csv_bytes(text) if to in CSV_FORMATS else encode(text)
 
 
 def has_one_clock(columns: Columns) -> bool:
@@ -119,6 +128,34 @@ def render_csv(columns: Columns) -> Rendered:
     return Rendered(_lines(cells, ","), set())
 
 
+def render_kaleidoscope(columns: Columns) -> Rendered:
+    """A person's label is the manual ID, and a program's the automatic one."""
+    losses = set()
+    if any(Path(file).suffix.lower() not in AUDIO_SUFFIXES for file in set(columns["file"])):
+        losses.add("the full names of recordings that were not found")
+    others = {header_key(name): name for name in extras(columns)}
+    blank = np.full(len(columns["file"]), "", object)
+    is_automatic = columns.get(MODEL_HEADER, blank).astype(bool) | columns.get(UNREVIEWED_HEADER, blank).astype(bool)
+    automatic = np.where(is_automatic, columns["label"], columns.get(others.pop("autoid", ""), blank))
+    cells = {
+        "INDIR": _each_distinct(columns.get(others.pop("indir", ""), blank), csv_cell),
+        "FOLDER": _each_distinct(columns["file"], lambda file: csv_cell(ntpath.dirname(file))),
+        "IN FILE": _each_distinct(columns["file"], lambda file: csv_cell(ntpath.basename(file))),
+        "CHANNEL": _decimals(columns["channel"] - 1, 0),
+        "OFFSET": _decimals(columns["begin_s"], 9),
+        "DURATION": _decimals(columns["end_s"] - columns["begin_s"], 9),
+    }
+    for header, name in {"Fmin": "low_hz", "Fmax": "high_hz", "SCORE": "score"}.items():
+        if not np.isnan(columns[name]).all():
+            cells[header] = _decimals(columns[name], 6)
+    if automatic.astype(bool).any() or UNREVIEWED_HEADER in columns:
+        cells["AUTO ID"] = _each_distinct(automatic, csv_cell)
+    cells["MANUAL ID"] = _each_distinct(np.where(is_automatic, "", columns["label"]), csv_cell)
+    for name in others.values():
+        cells[csv_cell(free_name(name, cells))] = _each_distinct(columns[name], csv_cell)
+    return Rendered(_lines(cells, ","), losses)
+
+
 def render_audacity(columns: Columns) -> Rendered:
     losses = {f'the column "{name}"' for name in extras(columns) if columns[name].any()}
     if (columns["channel"] != 1).any():
@@ -143,6 +180,7 @@ RENDERERS: dict[str, Callable[[Columns], Rendered]] = {
     "raven": render_raven,
     "csv": render_csv,
     "audacity": render_audacity,
+    "kaleidoscope": render_kaleidoscope,
 }
 
 

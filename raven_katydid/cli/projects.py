@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import raven_katydid
-from raven_katydid.cli.options import folder_argument, label_options
+from raven_katydid.cli.options import column_option, folder_argument, label_options, time_expansion_option
 from raven_katydid.cli.output import PATH, exit_if_any, print_table, shown, spoken_duration, typed
 
 _AMPLE_BACKGROUND_S = 300
@@ -36,6 +36,8 @@ def demo(folder: Path, seed: int) -> None:
 @click.option("--playback", multiple=True, type=PATH, help="Focal calls played outdoors and recorded again.")
 @click.option("--noise", multiple=True, type=PATH, help="Recordings without any of your species. No tables needed.")
 @label_options
+@column_option
+@time_expansion_option
 @click.option("--target", multiple=True, metavar="LABEL", help="Detect only the labels named. [default: all]")
 @click.option("--recipe", type=click.Choice(["default", "paper", "presence"]), default="default", show_default=True)
 def init(folder: Path, **options: Any) -> None:
@@ -65,6 +67,7 @@ def init(folder: Path, **options: Any) -> None:
 @click.option("--preview", is_flag=True, help="Draw a segment before and after each augmentation.")
 @click.option("--to", type=click.Choice(["koogu"]), help="Also write the segments as Koogu's prepared clips.")
 @click.option("--out", type=PATH, help="A new folder for those clips.")
+@time_expansion_option
 def prepare(folder: Path, **options: Any) -> None:
     """Cut and label segments, and show the class balance."""
     prepared = raven_katydid.prepare(folder, **options)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import raven_katydid
-from raven_katydid.cli.options import folder_argument, label_column_option
+from raven_katydid.cli.options import column_option, folder_argument, label_column_option, time_expansion_option
 from raven_katydid.cli.output import PATH, exit_if_any, print_table, shown
 
 _FAULTS_SHOWN = 5
@@ -14,9 +14,10 @@ _FAULTS_SHOWN = 5
 
 @click.command()
 @folder_argument
-def audit(folder: Path) -> None:
+@time_expansion_option
+def audit(folder: Path, **options: Any) -> None:
     """Check tables against audio, and show the class balance."""
-    audited = raven_katydid.audit(folder)
+    audited = raven_katydid.audit(folder, **options)
     print_table(audited.classes)
     for kind, faults in audited.faults.items():
         click.secho(f"\n{kind} ({len(faults):,})", fg="yellow")
@@ -31,10 +32,12 @@ def audit(folder: Path) -> None:
 
 @click.command()
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=PATH)
-@click.option("--to", required=True, type=click.Choice(["raven", "csv", "audacity", "koogu"]))
+@click.option("--to", required=True, type=click.Choice(["raven", "csv", "audacity", "kaleidoscope", "koogu", "clips"]))
 @click.option("--out", required=True, type=PATH, help="A .txt or .csv file, or a folder.")
 @label_column_option
+@column_option
 @click.option("--audio", metavar="DIR", type=PATH, help="Where the recordings are now. Mends stale paths.")
+@time_expansion_option
 @click.option("--split", is_flag=True, help="Write a file for each recording.")
 @click.option("--combine", is_flag=True, help="Write one file, with the recordings end to end.")
 @click.option(
@@ -42,9 +45,10 @@ def audit(folder: Path) -> None:
 )
 @click.option("--overwrite", is_flag=True, help="Replace earlier output. Sources are never replaced.")
 def convert(sources: tuple[Path, ...], **options: Any) -> None:
-    """Convert annotation files, or whole folders of them.
+    """Convert annotation files, or whole folders of them, or cut their selections into clips.
 
-    Reads Raven, Audacity, Sonic Visualiser, Kaleidoscope and BirdNET files, and its own CSV.
+    Reads Raven, Audacity, Sonic Visualiser, Kaleidoscope, BirdNET, whombat, BatDetect2, Praat and AviaNZ files, and
+    any CSV of events.
     """
     result = raven_katydid.convert(sources, **options)
     if result.written:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from raven_katydid.annotations.archive import Archive
+from raven_katydid.annotations.archive import Archive, is_blank
 from raven_katydid.annotations.frame import Columns, rows_by_value, take
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.audio.recording import AudioInfo
@@ -40,12 +40,20 @@ class Fault:
 
 
 def find_faults(
-    found: Survey, recordings: Sequence[PreparedRecording], unreadable: Sequence[str], front_end: FrontEnd
+    found: Survey,
+    recordings: Sequence[PreparedRecording],
+    unreadable: Sequence[str],
+    front_end: FrontEnd,
+    expansions: Mapping[str, int],
 ) -> list[Fault]:
+    """`expansions` has each recording's time expansion."""
     faults = [_from_message(UNREADABLE_AUDIO, message) for message in unreadable]
     infos = {
         one.name: AudioInfo(
-            one.source_rate, one.audio.channels, round(one.audio.length * one.source_rate / front_end.sample_rate)
+            one.source_rate,
+            one.audio.channels,
+            round(one.audio.length * one.source_rate / front_end.sample_rate),
+            expansions[one.name],
         )
         for one in recordings
     }
@@ -55,7 +63,7 @@ def find_faults(
         for file, rows in rows_by_value(columns["file"]).items():
             selections = take(columns, rows)
             if Path(file) not in archive.unlabelled_by_design:
-                faults += _rows("Blank label", selections, selections["label"] == "", "the selection has no label")
+                faults += _rows("Blank label", selections, is_blank(selections), "the selection has no label")
             if file in infos:
                 faults += _box_faults(selections, infos[file], front_end)
         faults += _duplicates(columns)
@@ -78,6 +86,9 @@ def _pairing_faults(archive: Archive) -> Iterator[Fault]:
         yield _from_message(UNREADABLE_TABLE, message)
     for table, names in archive.missing_audio.items():
         yield Fault("Table without audio", str(table), None, f"cannot find {', '.join(names)}")
+    for table, count in archive.unreviewed.items():
+        detail = f"{counted(count, 'row')} by another program, not used. If you have checked them, set label_columns"
+        yield Fault("Unreviewed detections", str(table), None, detail)
     for path in archive.recordings_without_table:
         yield Fault("Audio without a table", str(path), None, "not used. If it holds no calls, give it an empty table")
         try:
@@ -93,15 +104,18 @@ def _rows(kind: str, selections: Columns, is_wrong: NDArray[np.bool_], detail: s
 
 
 def _box_faults(selections: Columns, info: AudioInfo, front_end: FrontEnd) -> Iterator[Fault]:
-    nyquist_hz = info.sample_rate / 2
+    """In the time of the table, which is the file's as Raven plays it."""
+    slower = info.time_expansion
+    nyquist_hz, duration_s = info.sample_rate / 2 / slower, info.duration_s * slower
+    lowest_hz, highest_hz = front_end.low_hz / slower, front_end.high_hz / slower
     low_hz, high_hz = selections["low_hz"], selections["high_hz"]
     is_too_high = high_hz > nyquist_hz + _FREQUENCY_SLACK_HZ
-    is_unheard = ((low_hz > front_end.high_hz) | (high_hz < front_end.low_hz - front_end.bin_hz)) & ~is_too_high
+    is_unheard = ((low_hz > highest_hz) | (high_hz < lowest_hz - front_end.bin_hz / slower)) & ~is_too_high
     checks = [
         (
             "Past the end",
-            selections["end_s"] > info.duration_s + _TIME_SLACK_S,
-            f"the recording lasts {info.duration_s:.3f} s",
+            selections["end_s"] > duration_s + _TIME_SLACK_S * slower,
+            f"the recording lasts {duration_s:.3f} s",
         ),
         ("Above Nyquist", is_too_high, f"the recording holds nothing above {nyquist_hz:.0f} Hz"),
         (
@@ -109,7 +123,7 @@ def _box_faults(selections: Columns, info: AudioInfo, front_end: FrontEnd) -> It
             selections["channel"] > info.channels,
             f"the recording has {counted(info.channels, 'channel')}",
         ),
-        ("Outside the band", is_unheard, f"the network hears {front_end.low_hz:.0f} to {front_end.high_hz:.0f} Hz"),
+        ("Outside the band", is_unheard, f"the network hears {lowest_hz:.0f} to {highest_hz:.0f} Hz"),
     ]
     for kind, is_wrong, detail in checks:
         yield from _rows(kind, selections, is_wrong, detail)
@@ -149,7 +163,7 @@ def _lone_recordings(recordings: Sequence[PreparedRecording]) -> Iterator[Fault]
 def _spellings(found: Survey) -> Iterator[Fault]:
     selections = found.selections
     rows_of = rows_by_value(selections["label"])
-    folders = {one.folder_class: str(one.path.parent) for one in found.recordings}
+    folders = {name: str(one.path.parent) for one in found.recordings for name in one.folder_classes}
     for pair in similar_names(found.class_names):
         rare, common = sorted(pair, key=lambda name: len(rows_of.get(name, ())))
         detail = f'"{rare}" is a class apart from "{common}". If they are one, join them with classes.rename'

@@ -54,14 +54,14 @@ def prepare_recording(labelled: LabelledRecording, front_end: FrontEnd, folder: 
     """Raises `AudioError` if the recording cannot be used at all."""
     labelled = labelled.mixed_down() if front_end.mono else labelled
     marked = labelled.selections
-    is_whole = labelled.fully_annotated or labelled.folder_class is not None
+    is_whole = labelled.fully_annotated or bool(labelled.folder_classes)
     facts = [
         _METHOD_VERSION,
         labelled.path,
         file_stamp(labelled.path),
         labelled.time_expansion,
         is_whole,
-        labelled.folder_class is None,
+        not labelled.folder_classes,
     ]
     facts += [front_end.model_dump(exclude={"floor_db", "per_segment"}), prefilter_hz(front_end)]
     facts += [marked[name].tolist() for name in ("channel", "begin_s", "end_s", "low_hz", "high_hz")]
@@ -73,14 +73,14 @@ def prepare_recording(labelled: LabelledRecording, front_end: FrontEnd, folder: 
 
     stretches = np.array(notes["stretches"], np.int64).reshape(-1, 2)
     audio = StoredAudio(audio_path, notes["channels"], notes["length"], stretches)
-    if notes["is_silent"] and (labelled.folder_class or len(marked["label"])):
+    if notes["is_silent"] and (labelled.folder_classes or (marked["label"] != BACKGROUND).any()):
         raise AudioError(f"{labelled.path}: is silent throughout, so it cannot hold the calls that it should.")
     left_out: list[str] = []
-    if labelled.folder_class is None:
+    if not labelled.folder_classes:
         selections = marked | {edge: np.array(notes[edge], float) for edge in ("low_hz", "high_hz")}
         selections = _within_audio(selections, audio, front_end, notes["sample_rate"], left_out)
     else:
-        parts = [complete({**found, "label": labelled.folder_class}) for found in notes["calls"]]
+        parts = [complete({**found, "label": name}) for name in labelled.folder_classes for found in notes["calls"]]
         parts += [complete({**found, "label": BACKGROUND}) for found in notes["pauses"]]
         selections = concatenate(parts)
     return PreparedRecording(
@@ -125,7 +125,7 @@ def _analyse(labelled: LabelledRecording, is_whole: bool, front_end: FrontEnd, p
         "is_silent": recording.swing == 0,
         "faults": faults,
     }
-    if labelled.folder_class is not None:
+    if labelled.folder_classes:
         return notes | _find_calls(audio, front_end)
     return notes | _bands(labelled.selections, audio, front_end, source_rate)
 
@@ -184,8 +184,8 @@ def _within_audio(
     }
     labels = selections["label"].copy()
     for cause, rows in unheard.items():
-        if rows.any():
-            labels[rows] = IGNORED
+        labels[rows] = IGNORED
+        if (rows := rows & (selections["table"] != "")).any():
             first = f"{Path(selections['table'][rows][0]).name}, line {selections['line'][rows][0]}"
             left_out.append(f"has {rows.sum()} of its selections {cause}, which are left out (first: {first})")
     times = {edge: np.minimum(selections[edge], duration_s) for edge in ("begin_s", "end_s")}

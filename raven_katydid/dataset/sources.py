@@ -1,11 +1,10 @@
 """What each recording of a source is known to hold, from its tables or its folder's name."""
 
 import logging
-import os
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -15,23 +14,38 @@ import numpy as np
 
 from raven_katydid.annotations.archive import Archive, read_archive
 from raven_katydid.annotations.clip_labels import ClipLabel, read_clip_labels
-from raven_katydid.annotations.frame import Columns, concatenate, rows_by_value, slowed, take
-from raven_katydid.annotations.headers import SOURCE_HEADER
+from raven_katydid.annotations.frame import (
+    UNCHECKED,
+    Columns,
+    Coverage,
+    complete,
+    concatenate,
+    rows_by_value,
+    slowed,
+    take,
+)
+from raven_katydid.annotations.headers import SOURCE_HEADER, UNREVIEWED_HEADER
 from raven_katydid.annotations.label_column import NO_LABELS
 from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.annotations.verdicts import read_verdicts
 from raven_katydid.audio.finding import find_recordings, original_recordings
 from raven_katydid.audio.recording import AudioInfo, audio_info
+from raven_katydid.dataset.folder_labels import WholeLabels, labels_by_folder
 from raven_katydid.dataset.spellings import similar_names
 from raven_katydid.errors import AudioError, KatydidError, UsageError
 from raven_katydid.files import as_names, require_existing
+from raven_katydid.project.folder import checked_time_expansion
 from raven_katydid.project.settings import BACKGROUND, PRESENT, ClassSettings, Source, SourceKind
-from raven_katydid.wording import listing
+from raven_katydid.spans import Spans, covered_s
+from raven_katydid.wording import counted, listing
 
 log = logging.getLogger(__name__)
 
 IGNORED = ""
 """The class of a selection whose time is neither positive nor negative."""
+DENIED = "denied"
+"""A column that selections may have. A `BACKGROUND` row with a class in it says only that this class is absent."""
+_NO_CALLS = frozenset({BACKGROUND, "absent"})
 _DENIAL = re.compile(r"0|false|none|negatives?|noise|silence|empty|absence|no[nt]?([ _-].*|birds?|calls?)?", re.I)
 """Labels that a presence detector takes for absence."""
 
@@ -45,9 +59,13 @@ class LabelledRecording:
     selections: Columns
     """`label` holds each one's class, `BACKGROUND` or `IGNORED`. Times and bands are the true ones."""
     fully_annotated: bool
-    folder_class: str | None = None
-    """Set when all that we know is that this class calls somewhere in the recording."""
+    folder_classes: tuple[str, ...] = ()
+    """Set when all that we know is that these classes call somewhere in the recording."""
     time_expansion: int | None = None
+
+    @property
+    def folder_class(self) -> str | None:
+        return next(iter(self.folder_classes), None)
 
     def mixed_down(self) -> "LabelledRecording":
         return replace(self, selections=self.selections | {"channel": np.ones_like(self.selections["channel"])})
@@ -73,7 +91,7 @@ class Survey:
 
     @property
     def class_names(self) -> list[str]:
-        names = {*self.selections["label"], *(recording.folder_class for recording in self.recordings)}
+        names = {*self.selections["label"], *(name for one in self.recordings for name in one.folder_classes)}
         return sorted(name for name in names if name and name != BACKGROUND)
 
 
@@ -82,7 +100,7 @@ def class_of(label: str, classes: ClassSettings) -> str:
     name = classes.rename.get(label, label)
     if not name or label in classes.ignore or name in classes.ignore or _is_doubtful(label, classes):
         return IGNORED
-    if name.casefold() in (BACKGROUND, "absent"):
+    if name.casefold() in _NO_CALLS:
         return BACKGROUND
     if classes.merge_into:
         is_target = name in (*classes.keep, PRESENT, classes.merge_into)
@@ -110,7 +128,9 @@ def sources_from(
         if path.is_dir() and not find_recordings(path, unlisted={}):
             raise UsageError(f"{path}: holds no audio files.")
     labelled = [path for kind, path in folders if kind != "noise" and folder_labels]
-    has_tables = cache(lambda folder: bool(read_archive([folder], label_columns=[NO_LABELS]).tables))
+    has_tables = cache(
+        lambda folder: bool(read_archive([folder], label_columns=[NO_LABELS], columns=columns).as_annotations().tables)
+    )
     by_folder = [path for path in labelled if not has_tables(path if path.is_dir() else path.parent)] or labelled
     return [
         Source(
@@ -118,7 +138,7 @@ def sources_from(
             path=path,
             label_columns=() if path in by_folder else label_columns,
             columns=as_names(columns),
-            time_expansion=time_expansion,
+            time_expansion=checked_time_expansion(time_expansion),
             folder_labels=path in by_folder,
             labels=() if kind == "noise" else tuple(labels),
             fully_annotated=fully_annotated,
@@ -167,14 +187,6 @@ def report_survey(found: Survey) -> None:
         log.warning(notice)
     if alike := [f'"{one}" and "{other}"' for one, other in similar_names(found.class_names)]:
         log.warning(listing("Classes spelt alike, which classes.rename can join", alike, most=5))
-    if blank := [
-        f"{table.path} ({np.count_nonzero(table.columns['label'] == '')})"
-        for archive in found.archives
-        for table in archive.tables
-        if not archive.unlabelled_by_design.issuperset(archive.recordings_of[table.path])
-        and "" in table.columns["label"]
-    ]:
-        log.warning(listing("Tables with unlabelled selections, whose time is left out", blank))
 
 
 def audio_infos(recordings: Sequence[LabelledRecording]) -> tuple[dict[Path, AudioInfo], list[str]]:
@@ -188,60 +200,109 @@ def audio_infos(recordings: Sequence[LabelledRecording]) -> tuple[dict[Path, Aud
     return infos, failures
 
 
+def expansion_notice(infos: Mapping[Path, AudioInfo]) -> str | None:
+    counts = Counter(info.time_expansion for info in infos.values() if info.time_expansion > 1)
+    which = ", ".join(f"{counted(count, 'recording')} by {factor} times" for factor, count in sorted(counts.items()))
+    how = "Their tables are read as Raven shows them. Classes' bands and durations are the true ones."
+    return f"Time-expanded: {which}. {how}" if counts else None
+
+
 def _add_source(found: Survey, source: Source, paths: list[Path], classes: ClassSettings) -> None:
     root = source.path
-    listed = _listed_labels(found, source, paths, classes)
-    folder_labels = listed or (_folder_labels(paths) if source.folder_labels else {})
+    whole_labels = {
+        path: WholeLabels((label,)) for path, label in _listed_labels(found, source, paths, classes).items()
+    }
+    tables = [] if whole_labels else [source.tables or root]
+    if source.folder_labels and not whole_labels:
+        whole_labels = labels_by_folder(paths, {*classes.rename, *classes.keep, *classes.ignore, *classes.suppress})
     background = {
         path
         for path in paths
         if source.kind == "noise"
-        or BACKGROUND in map(str.casefold, path.parent.relative_to(root.parent).parts)
-        or class_of(folder_labels.get(path, ""), classes) == BACKGROUND
+        or not _NO_CALLS.isdisjoint(map(str.casefold, path.parent.relative_to(root.parent).parts))
+        or (path in whole_labels and {class_of(name, classes) for name in whole_labels[path].present} == {BACKGROUND})
     }
-    tables = source.tables or root
     label_columns = (NO_LABELS,) if source.folder_labels or source.kind == "noise" else source.label_columns
-    archive = read_archive(
-        [] if listed else [tables], label_columns=label_columns, columns=source.columns, audio=AudioIndex(paths)
-    )
-    archive.unlabelled_by_design = background | set(folder_labels)
+    archive = read_archive(tables, label_columns=label_columns, columns=source.columns, audio=AudioIndex(paths))
+    archive = archive.as_annotations()
+    archive.unlabelled_by_design = background | set(whole_labels)
     found.archives.append(archive)
 
-    columns = archive.without_repeats().columns
-    checked = archive.checked_recordings
+    columns, coverage = archive.without_repeats().columns, archive.coverage
     reviewed = read_verdicts(source.verdicts, archive.audio).as_annotations() if source.verdicts else concatenate([])
     rows_of, reviewed_rows_of = rows_by_value(columns["file"]), rows_by_value(reviewed["file"])
-    if source.verdicts and not checked:  # the rest of an archive is not expected to have tables
+    if source.verdicts and not coverage:  # the rest of an archive is not expected to have tables
         archive.unlabelled_by_design.update(paths)
+    known_labels = {*classes.rename, *(label for one in whole_labels.values() for label in one.present)}
     for path in paths:
-        selections = take(columns, rows_of.get(str(path), slice(0)))
-        is_empty = not len(selections["label"])
-        labels = [folder_labels.get(path, label) for label in selections["label"]]
-        if path in background:
-            labels = [label if path not in folder_labels and label else BACKGROUND for label in labels]
+        selections, whole = take(columns, rows_of.get(str(path), slice(0))), whole_labels.get(path)
+        covered = Coverage() if path in background else coverage.get(path, UNCHECKED)
+        is_complete = source.fully_annotated or not len(selections["label"]) or path in background
+        fully_annotated = is_complete and covered.checked is None and not (whole and whole.denied)
+        selections = _relabelled(selections, whole, path in background)
+        if covered.checked is not None and not whole:
+            selections = concatenate([selections, _checked_background(covered.checked, selections, source)])
         if str(path) in reviewed_rows_of:
-            selections = concatenate([selections, verdicts := take(reviewed, reviewed_rows_of[str(path)])])
-            labels += verdicts["label"].tolist()
-        found.labels.update(labels, [folder_labels.get(path, "")])
-        selections["label"] = np.array([class_of(label, classes) for label in labels], object)
+            selections = concatenate([selections, take(reviewed, reviewed_rows_of[str(path)])])
+        found.labels.update(selections["label"], whole.present if whole else [""])
+        selections["label"] = np.array([class_of(label, classes) for label in selections["label"]], object)
 
-        folder_class = None
-        is_checked = path in checked or path in background
-        if not is_checked and not labels:
-            folder_class = class_of(folder_labels.get(path, ""), classes)
-            if folder_class == IGNORED:
-                continue
-        fully_annotated = is_checked and (source.fully_annotated or is_empty or path in background)
-        if labels:
+        time_expansion = source.time_expansion or coverage.get(path, covered).time_expansion
+        denied = _denied_classes(whole.denied, known_labels, classes) if whole else []
+        if len(selections["label"]) or denied:
             with suppress(AudioError):  # reported when its audio is read
-                selections = slowed(selections, 1 / audio_info(path, source.time_expansion).time_expansion)
+                info = audio_info(path, time_expansion)
+                selections = slowed(selections, 1 / info.time_expansion)
+                selections = concatenate([selections, *(_denial(name, info) for name in denied)])
+        folder_classes: tuple[str, ...] = ()
+        if not fully_annotated and not denied and not len(selections["label"]):
+            names = (class_of(label, classes) for label in (whole.present if whole else ()))
+            folder_classes = tuple(dict.fromkeys(name for name in names if name not in (IGNORED, BACKGROUND)))
+            if not folder_classes:
+                continue
         cut_from = next(filter(None, selections.get(SOURCE_HEADER, ())), str(path))
         group = _group(path, root, source.keep_together) if source.keep_together else cut_from
         found.recordings.append(
-            LabelledRecording(
-                path, source.kind, group, selections, fully_annotated, folder_class, source.time_expansion
-            )
+            LabelledRecording(path, source.kind, group, selections, fully_annotated, folder_classes, time_expansion)
         )
+
+
+def _relabelled(selections: Columns, whole: WholeLabels | None, is_background: bool) -> Columns:
+    """Where the recording has labels as a whole, its table gives only their times."""
+    if is_background:
+        return selections | {
+            "label": np.where((selections["label"] == "") | bool(whole), BACKGROUND, selections["label"])
+        }
+    if whole is None:
+        return selections
+    is_unreviewed = selections.get(UNREVIEWED_HEADER, np.zeros(len(selections["label"]))).astype(bool)
+    return concatenate(
+        [selections | {"label": np.where(is_unreviewed, "", label).astype(object)} for label in whole.present]
+    )
+
+
+def _checked_background(checked: Spans, selections: Columns, source: Source) -> Columns:
+    """Each stretch that was checked is as a recording of its own: background if empty, or if fully annotated."""
+    marked = Spans.of_rows(selections).merged()
+    if not source.fully_annotated:
+        checked = checked[covered_s(checked, marked.widened(1e-6)) == 0]
+    checked = checked.merged()
+    edges_s = np.unique(np.concatenate([checked.begin_s, checked.end_s, marked.begin_s, marked.end_s]))
+    pieces = Spans(edges_s[:-1], edges_s[1:])
+    free = pieces[covered_s(pieces, checked) - covered_s(pieces, marked) > pieces.duration_s / 2]
+    return complete({"begin_s": free.begin_s, "end_s": free.end_s, "label": BACKGROUND})
+
+
+def _denied_classes(denied: Sequence[str], known_labels: set[str], classes: ClassSettings) -> list[str]:
+    """To deny one of the labels that share a class says nothing of that class."""
+    shared = {class_of(label, classes) for label in known_labels.difference(denied)} if denied else set()
+    return sorted({class_of(label, classes) for label in denied} - shared - {IGNORED, BACKGROUND})
+
+
+def _denial(name: str, info: AudioInfo) -> Columns:
+    channels = np.arange(info.channels) + 1
+    span = {"begin_s": np.zeros(info.channels), "end_s": info.duration_s}
+    return complete({**span, "channel": channels, "label": BACKGROUND, DENIED: name})
 
 
 def _listed_labels(found: Survey, source: Source, paths: list[Path], classes: ClassSettings) -> dict[Path, str]:
@@ -272,14 +333,6 @@ def _account_for_clip_labels(found: Survey, sources: Sequence[Source]) -> None:
     rows = [row for row, is_placed in found.clip_labels.items() if not is_placed]
     if lost := [f"{row.table}, line {row.line} ({row.file})" for row in rows if not row.beside.is_file()]:
         found.notices.append(listing("Labelled recordings that were not found", lost))
-
-
-def _folder_labels(paths: list[Path]) -> dict[Path, str]:
-    """Classes are the folders at the level where the recordings' paths first differ."""
-    if not paths:
-        return {}
-    common = Path(os.path.commonpath([path.parent for path in paths]))
-    return {path: (*path.parent.relative_to(common).parts, common.name)[0].strip() for path in paths}
 
 
 def _group(path: Path, root: Path, pattern: str) -> str:

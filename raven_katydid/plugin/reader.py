@@ -17,7 +17,7 @@ from raven_katydid.files import StrPath, absolute, as_names
 
 
 class AnnotationReader(BaseAnnotationReader):
-    """Reads every format that `convert` does. Selections without a label are left out.
+    """Reads every format that `convert` does. Selections without a label, and unreviewed detections, are left out.
 
     For tables of several recordings, `audio` is the folder that Koogu pairs them with. It is needed when the
     recordings lie in its subfolders, or when a table has no File Offset.
@@ -28,17 +28,26 @@ class AnnotationReader(BaseAnnotationReader):
         fetch_frequencies: bool = False,
         *,
         label_column: str | Sequence[str] | None = None,
+        columns: Sequence[str] = (),
         audio: StrPath | None = None,
     ) -> None:
         super().__init__(fetch_frequencies)
         self.label_columns = as_names(label_column)
+        self.columns = as_names(columns)
         self.audio = None if audio is None else absolute(audio)
 
     def _fetch(self, source: StrPath, multi_file: bool = False, **kwargs: Any) -> tuple[Any, ...]:
         index = _index(self.audio) if multi_file and self.audio else None
-        archive = read_archive([absolute(source)], label_columns=self.label_columns, audio=index)
+        archive = read_archive(
+            [absolute(source)], label_columns=self.label_columns, columns=self.columns, audio=index
+        ).as_annotations()
         if archive.failures:
             raise TableError("\n".join(archive.failures.values()))
+        if not archive.tables:
+            raise TableError(
+                f"{source}: no person has checked it, so it holds no annotations. "
+                "If you have, name its column of labels with label_column=."
+            )
         (table,) = archive.tables
         if table.is_our_detections:
             raise TableError(f"{source}: holds detections by raven-katydid, which are not annotations.")

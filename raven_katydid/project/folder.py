@@ -3,7 +3,7 @@
 import tomllib
 import typing
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from raven_katydid.errors import KatydidError, UsageError
 from raven_katydid.files import StrPath, absolute, read_text
 from raven_katydid.project.recipes import RECIPES, overlaid
 from raven_katydid.project.scenarios import changed_by
-from raven_katydid.project.settings import PROJECT_FORMAT, Scenario, Settings, TrainingSettings
+from raven_katydid.project.settings import PROJECT_FORMAT, Scenario, Settings, Source, TrainingSettings
 from raven_katydid.wording import did_you_mean
 
 PROJECT_FILE = "project.toml"
@@ -62,6 +62,23 @@ def load_project(folder: StrPath, **training: object) -> Project:
     if isinstance(version := written.get("format"), int) and version > PROJECT_FORMAT:
         raise KatydidError(f"{path}: was written by a newer raven-katydid (format {version}). Please upgrade.")
     return Project(folder, _anchored(_with(settings_from(written, place=str(path)), training), folder), written, folder)
+
+
+def with_time_expansion(project: Project, time_expansion: int | None) -> Project:
+    """`--time-expansion`, if it was given, replaces what every source and its recordings' metadata say."""
+    if checked_time_expansion(time_expansion) is None:
+        return project
+    change = {"time_expansion": time_expansion}
+    sources = tuple(source.model_copy(update=change) for source in project.settings.source)
+    written = {**project.written, "source": [source | change for source in project.written["source"]]}
+    return replace(project, settings=project.settings.model_copy(update={"source": sources}), written=written)
+
+
+def checked_time_expansion(time_expansion: int | None) -> int | None:
+    try:
+        return Source(kind="field", path=Path(), time_expansion=time_expansion).time_expansion
+    except ValidationError as error:
+        raise UsageError(_explain(error.errors()[0], Source)) from error
 
 
 def scenario_project(project: Project, scenario: Scenario, seed: int, products: Path, **training: object) -> Project:

@@ -43,9 +43,14 @@ def window_around(begin_s: float, end_s: float) -> tuple[float, float]:
 
 
 def excerpt(
-    samples: Samples, first_s: float, box: tuple[float, float, float, float], front_end: FrontEnd, caption: str
+    samples: Samples,
+    first_s: float,
+    box: tuple[float, float, float, float],
+    front_end: FrontEnd,
+    caption: str,
+    time_expansion: int = 1,
 ) -> Excerpt:
-    """`samples` start at `first_s`. `box` is begin, end, low and high."""
+    """`samples` start at `first_s`. `box` is begin, end, low and high. The scale is as Raven shows it."""
     spectra = power(np.pad(samples, (0, max(0, front_end.window - len(samples)))), front_end)
     pooled = np.maximum.reduceat(spectra, np.arange(0, len(spectra), -(-len(spectra) // _MOST_COLUMNS)))
     level_db = 10 * np.log10(pooled.T + 1e-20)
@@ -58,7 +63,8 @@ def excerpt(
     left, right = np.clip(100 * (np.array(box[:2]) - first_s) / duration_s, 0, 100)
     band = np.nan_to_num(box[2]), np.nan_to_num(box[3], nan=front_end.high_hz)
     bottom, top = np.clip(100 * (np.array(band) - front_end.low_hz) / (front_end.bins * front_end.bin_hz), 0, 100)
-    scale = f"{duration_s:.2f} s, {front_end.low_hz / 1000:.1f} to {front_end.high_hz / 1000:.1f} kHz"
+    low_khz, high_khz = (edge_hz / 1000 / time_expansion for edge_hz in (front_end.low_hz, front_end.high_hz))
+    scale = f"{duration_s * time_expansion:.2f} s, {low_khz:.1f} to {high_khz:.1f} kHz"
     return Excerpt(_data_url(picture, "jpeg"), left, right - left, bottom, top - bottom, scale, caption)
 
 

@@ -3,21 +3,28 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from raven_katydid.annotations import layout
 from raven_katydid.annotations.archive import Archive, read_archive
-from raven_katydid.annotations.headers import RUN_SUMMARIES
+from raven_katydid.annotations.clips import write_clips
+from raven_katydid.annotations.frame import Coverage, Table
+from raven_katydid.annotations.headers import RUN_SUMMARIES, UNREVIEWED_HEADER
 from raven_katydid.annotations.label_map import read_label_map, relabelled
 from raven_katydid.annotations.layout import Part
-from raven_katydid.annotations.output import ENDINGS, KOOGU_LIST, Writer, file_names, koogu_list
+from raven_katydid.annotations.output import KOOGU_LIST, Writer, file_names, koogu_list
 from raven_katydid.annotations.pairing import AudioIndex
-from raven_katydid.annotations.writing import has_one_clock
+from raven_katydid.annotations.writing import CSV_FORMATS, RENDERERS, has_one_clock
 from raven_katydid.atomic import remove_leftovers
 from raven_katydid.audio.finding import find_recordings
 from raven_katydid.errors import KatydidError, UsageError, require_choice
 from raven_katydid.files import Paths, StrPath, absolute, as_names, as_paths, common_folder, require_existing
 from raven_katydid.progress import track
+from raven_katydid.project.folder import checked_time_expansion
+from raven_katydid.results.journal import journal_files
+from raven_katydid.results.reading import read_results
+from raven_katydid.results.selections import as_selections, locate
 from raven_katydid.wording import counted, listing
 
 log = logging.getLogger(__name__)
@@ -39,21 +46,28 @@ def convert(
     to: str,
     out: StrPath,
     label_column: str | Sequence[str] | None = None,
+    columns: Sequence[str] = (),
     audio: StrPath | None = None,
+    time_expansion: int | None = None,
     split: bool = False,
     combine: bool = False,
     label_map: StrPath | None = None,
     overwrite: bool = False,
 ) -> Converted:
-    """Convert tables and folders of tables to "raven", "csv", "audacity" or "koogu".
+    """Convert tables and folders of tables to "raven", "csv", "audacity", "kaleidoscope", "koogu" or "clips".
 
     An `out` ending in .txt or .csv is one file. Any other is a folder, which gets a file for each table, for
     each recording (`split`), or one for all (`combine`). A table that fails is listed, and the rest go on.
+    "clips" cuts a sound file for each selection, and only it has a use for `time_expansion`.
     """
     inputs, out = as_paths(sources), absolute(out)
     is_one_file = out.suffix.lower() in (".txt", ".csv", ".tsv") and not out.is_dir()
     split = split or to == "koogu"
-    require_choice(to, ENDINGS, "format")
+    require_choice(to, [*RENDERERS, "koogu", "clips"], "format")
+    if to == "clips" and (combine or is_one_file):
+        raise UsageError("--to clips writes a file for each selection: give --out a folder, and no --combine.")
+    if checked_time_expansion(time_expansion) and to != "clips":
+        log.info("Tables stay in the time that Raven shows, so --time-expansion changes only clips.")
     if split and (combine or is_one_file):
         raise UsageError(
             "--split and --to koogu write a file for each recording: give --out a folder, and no --combine."
@@ -63,7 +77,7 @@ def convert(
 
     root = common_folder(inputs)
     audio_root = root if audio is None else common_folder([absolute(audio)])
-    archive = _read(inputs, as_names(label_column), audio, out, allow_detections=to != "koogu")
+    archive = _read(inputs, as_names(label_column), columns, audio, out, to)
     if label_map is not None:
         _relabel(archive, renames, label_map)
     failures = list(archive.failures.values())
@@ -72,66 +86,127 @@ def convert(
             raise KatydidError(f"{', '.join(map(str, inputs))}: holds no annotation tables.")
         return Converted(0, 0, [], [], failures)
 
-    if combine or is_one_file or split:
+    if combine or is_one_file or split or to == "clips":
         archive = archive.without_repeats()
-    if combine or is_one_file:
-        columns = layout.all_together(archive, root)
-        has_clock = has_one_clock(columns) and (len(archive.tables) == 1 or len(set(columns["file"])) <= 1)
-        if to != "csv" and (not has_clock or (combine and archive.audio)):
-            columns = layout.end_to_end(archive, columns)
-        parts = [Part(PurePosixPath("combined"), columns)]
-    elif split:
-        parts = list(layout.by_recording(archive, root, audio_root))
-    else:
-        # A Raven table of several recordings needs their places on one clock. Without them it is split.
-        whole = [table for table in archive.tables if to == "csv" or has_one_clock(table.columns)]
-        rest = [table for table in archive.tables if not (to == "csv" or has_one_clock(table.columns))]
-        parts = [*layout.by_table(replace(archive, tables=whole), root)]
-        parts += layout.by_recording(replace(archive, tables=rest), root, audio_root)
-
-    writer = Writer(to, archive, overwrite, failures, root if audio is None and to == "csv" else None, inputs)
+    relative_to = audio_root if to == "kaleidoscope" else root if audio is None and to == "csv" else None
+    writer = Writer(to, archive, overwrite, failures, relative_to, [*inputs, *as_paths(audio if to == "clips" else ())])
     remove_leftovers(out.parent if is_one_file else out, recursive=not is_one_file)
-    if (combine or is_one_file) and len(archive.tables) > 1 and not all(map(len, archive.tables)):
-        writer.losses["which recordings were checked and found empty"] = 1
-    if to == "koogu":
-        parts = writer.for_koogu(parts)
-    paths = [out] if is_one_file else [out / name for name in file_names(parts, to)]
-    with track("Writing", len(parts)) as advance:
-        for part, path in zip(parts, paths, strict=True):
-            writer.write_part(part, path)
-            advance(1)
-    if to == "koogu" and audio_root:
-        writer.write(out / KOOGU_LIST, koogu_list(parts, paths, audio_root, out))
-    losses = [f"{loss} ({counted(count, 'file')})" for loss, count in sorted(writer.losses.items())]
+    if to == "clips":
+        _cut_clips(archive, time_expansion, out, writer)
+    else:
+        parts = _parts(archive, to, root, audio_root, is_one=combine or is_one_file, combine=combine, split=split)
+        _count_lost_coverage(writer, is_one=combine or is_one_file, split=split)
+        _write_tables(parts, writer, out, is_one_file, audio_root)
+    unit = "time" if to == "clips" else "file"
+    losses = [f"{loss} ({counted(count, unit)})" for loss, count in sorted(writer.losses.items())]
     if losses:
         log.warning(listing(f"The {to} format cannot hold", losses))
     return Converted(len(archive.tables), writer.selections, writer.written, losses, failures)
 
 
+def _parts(
+    archive: Archive, to: str, root: Path | None, audio_root: Path | None, *, is_one: bool, combine: bool, split: bool
+) -> list[Part]:
+    if is_one:
+        columns = layout.all_together(archive, root)
+        has_clock = has_one_clock(columns) and (len(archive.tables) == 1 or len(set(columns["file"])) <= 1)
+        if to not in CSV_FORMATS and (not has_clock or (combine and archive.audio)):
+            columns = layout.end_to_end(archive, columns)
+        return [Part(PurePosixPath("combined"), columns)]
+    # A Raven table of several recordings needs their places on one clock. Without them it is split.
+    stays_whole = [not split and (to in CSV_FORMATS or _is_one_table(table)) for table in archive.tables]
+    whole, rest = (
+        replace(
+            archive, tables=[table for table, stays in zip(archive.tables, stays_whole, strict=True) if stays == how]
+        )
+        for how in (True, False)
+    )
+    return [*layout.by_table(whole, root), *layout.by_recording(rest, root, audio_root)]
+
+
+def _is_one_table(table: Table) -> bool:
+    is_sequence = table.columns["file_start_s"].any()
+    return has_one_clock(table.columns) and bool(is_sequence or len(table.coverage) < 2)
+
+
+def _count_lost_coverage(writer: Writer, *, is_one: bool, split: bool) -> None:
+    tables = writer.archive.tables
+    is_joined = is_one or (writer.to in CSV_FORMATS and not split)
+    has_empty = any(table.coverage.keys() - set(table.columns["file"]) for table in tables if len(table))
+    if (is_one and len(tables) > 1 and not all(map(len, tables))) or (is_joined and has_empty):
+        writer.losses["which recordings were checked and found empty"] = 1
+    for table in tables:
+        marked = (
+            set(table.columns["file"][table.columns[UNREVIEWED_HEADER] == ""])
+            if UNREVIEWED_HEADER in table.columns
+            else ()
+        )
+        if any(one.checked is not None and file in marked for file, one in table.coverage.items()):
+            writer.losses["which parts of a recording were checked, so do not call it --fully-annotated"] += 1
+
+
+def _write_tables(parts: list[Part], writer: Writer, out: Path, is_one_file: bool, audio_root: Path | None) -> None:
+    if writer.to == "koogu":
+        parts = writer.for_koogu(parts)
+    paths = [out] if is_one_file else [out / name for name in file_names(parts, writer.to)]
+    with track("Writing", len(parts)) as advance:
+        for part, path in zip(parts, paths, strict=True):
+            writer.write_part(part, path)
+            advance(1)
+    if writer.to == "koogu" and audio_root:
+        writer.write(out / KOOGU_LIST, koogu_list(parts, paths, audio_root, out))
+
+
+def _cut_clips(archive: Archive, time_expansion: int | None, out: Path, writer: Writer) -> None:
+    selections = archive.columns
+    if count := selections.get(UNREVIEWED_HEADER, selections["label"][:0]).astype(bool).sum():
+        log.warning(
+            "%s are of other programs' unreviewed detections. Check them before training.", counted(count, "clip")
+        )
+    expansions = {path: time_expansion or one.time_expansion for path, one in archive.coverage.items()}
+    write_clips(selections, expansions, out, writer)
+
+
 def _read(
-    inputs: list[Path], label_columns: Sequence[str], audio: StrPath | None, out: Path, *, allow_detections: bool
+    inputs: list[Path], label_columns: Sequence[str], columns: Sequence[str], audio: StrPath | None, out: Path, to: str
 ) -> Archive:
     """Without `audio`, recordings are looked for among the sources themselves."""
+    runs = [path for path in inputs if to == "clips" and journal_files(path)]
+    inputs = [path for path in inputs if path not in runs]
     folders = {path if path.is_dir() else path.parent: path.is_dir() for path in as_paths(audio) or inputs}
     unlisted: dict[Path, str] = {}
     recordings = [
         path
         for folder, is_tree in folders.items()
         for path in find_recordings(folder, recursive=is_tree, unlisted=unlisted)
+        if not (to == "clips" and folder in out.parents and out in path.parents)
     ]
     index = AudioIndex(dict.fromkeys(recordings)) if recordings or audio is not None else None
-    archive = read_archive(inputs, label_columns=label_columns, audio=index, leaving_out=out)
-    if allow_detections and archive.our_detections and not archive.tables:
+    read = partial(read_archive, label_columns=label_columns, columns=columns, audio=index)
+    archive = read(inputs, leaving_out=out)
+    if to == "koogu":
+        archive = archive.as_annotations()
+    elif archive.our_detections and not archive.tables:
         # With no annotations for them to be mixed up with, the detections are what was meant.
         tables = [path for path in archive.our_detections if path.name not in RUN_SUMMARIES]
-        archive = read_archive(
-            [*tables, *filter(Path.is_file, archive.failures)], label_columns=label_columns, audio=index
-        )
+        archive = read([*tables, *filter(Path.is_file, archive.failures)])
+    for folder in runs:
+        _add_run(archive, folder, recordings if audio is not None else None)
     if not any(path.is_dir() for path in inputs):
-        archive.unlabelled_by_design = set(recordings)
+        archive.unlabelled_by_design = set(recordings) - archive.checked_recordings
     archive.failures |= unlisted
     archive.report()
     return archive
+
+
+def _add_run(archive: Archive, folder: Path, recordings: list[Path] | None) -> None:
+    """A results folder as one table. Without `recordings`, they are looked for where the run found them."""
+    results = read_results(folder)
+    located = locate(results, recordings or filter(Path.is_file, map(Path, results.recordings.file)))
+    factors = results.recordings.set_index("id").time_expansion.fillna(0)
+    coverage = {str(path): Coverage(None, int(factors[recording]) or None) for path, recording in located.items()}
+    archive.tables.append(Table(folder, as_selections(results, located), is_our_detections=True, coverage=coverage))
+    archive.recordings_of[folder] = list(located)
 
 
 def _relabel(archive: Archive, renames: dict[str, str], label_map: StrPath) -> None:

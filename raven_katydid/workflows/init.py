@@ -8,11 +8,21 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 
 from raven_katydid.atomic import write_text
 from raven_katydid.audio.recording import AudioInfo
 from raven_katydid.dataset.audio_choice import LONG_SEGMENT_S, are_long_songs, choose_audio, choose_clip_s
-from raven_katydid.dataset.sources import Survey, audio_infos, class_of, report_survey, sources_from, survey
+from raven_katydid.dataset.sources import (
+    DENIED,
+    Survey,
+    audio_infos,
+    class_of,
+    expansion_notice,
+    report_survey,
+    sources_from,
+    survey,
+)
 from raven_katydid.errors import KatydidError, UsageError, require_choice
 from raven_katydid.files import Paths, StrPath, absolute, as_names, as_paths
 from raven_katydid.project.folder import PROJECT_FILE, settings_from
@@ -50,11 +60,13 @@ def init(
     playback: Paths = (),
     noise: Paths = (),
     label_column: str | Sequence[str] | None = None,
+    columns: Sequence[str] = (),
     folder_labels: bool = False,
     labels: Paths = (),
     fully_annotated: bool = False,
     target: str | Sequence[str] = (),
     recipe: str = "default",
+    time_expansion: int | None = None,
 ) -> NewProject:
     """Write a commented `folder`/project.toml for the given folders of audio."""
     folder = absolute(folder)
@@ -66,7 +78,9 @@ def init(
     folders = [(kind, one) for kind, several in given.items() for one in as_paths(several)]
     if all(kind == "noise" for kind, _ in folders):
         raise UsageError("Name at least one folder of labelled audio with --focal, --field or --playback.")
-    sources = sources_from(folders, as_names(label_column), folder_labels, fully_annotated, as_paths(labels))
+    sources = sources_from(
+        folders, as_names(label_column), folder_labels, fully_annotated, as_paths(labels), columns, time_expansion
+    )
 
     classes = ClassSettings(**RECIPES[recipe].get("classes", {}), keep=as_names(target))
     found = survey(sources, classes)
@@ -76,6 +90,8 @@ def init(
     infos, failures = audio_infos(found.recordings)
     for failure in failures:
         log.error("%s", failure)
+    if notice := expansion_notice(infos):
+        log.info(notice)
     if not found.class_names or not any(one.path in infos and one.kind != "noise" for one in found.recordings):
         raise KatydidError(
             "No labelled call was found in readable audio. Name a folder that holds both the recordings and their "
@@ -133,6 +149,7 @@ def _background_s(found: Survey, infos: dict[Path, AudioInfo]) -> float:
         if recording.fully_annotated:
             total_s += max(0, infos[recording.path].duration_s - spans[~is_background].merged().duration_s.sum())
         else:
+            is_background &= ~recording.selections.get(DENIED, np.zeros(len(spans))).astype(bool)
             total_s += spans[is_background].merged().duration_s.sum()
     return float(total_s)
 

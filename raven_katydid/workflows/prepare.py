@@ -15,7 +15,7 @@ from raven_katydid.dataset.koogu_clips import write_class_list, write_clips
 from raven_katydid.dataset.segments import Segments
 from raven_katydid.errors import UsageError
 from raven_katydid.files import StrPath, absolute, common_folder, relative_name
-from raven_katydid.project.folder import Project, load_project
+from raven_katydid.project.folder import Project, load_project, with_time_expansion
 from raven_katydid.project.settings import BACKGROUND
 from raven_katydid.tensorflow_start import load_tensorflow
 
@@ -30,7 +30,14 @@ class Prepared:
     failures: list[str]
 
 
-def prepare(folder: StrPath, *, to: str | None = None, out: StrPath | None = None, preview: bool = False) -> Prepared:
+def prepare(
+    folder: StrPath,
+    *,
+    to: str | None = None,
+    out: StrPath | None = None,
+    preview: bool = False,
+    time_expansion: int | None = None,
+) -> Prepared:
     """Cut and label the project's recordings. Audio that has not changed is not read again.
 
     `to="koogu"` also writes Koogu's prepared clips to the new folder `out`. `preview` draws the augmentations.
@@ -39,7 +46,7 @@ def prepare(folder: StrPath, *, to: str | None = None, out: StrPath | None = Non
         raise UsageError("--to koogu and --out go together.")
     if out is not None and not is_free(absolute(out)):
         raise UsageError(f"{out}: is not empty. Choose a new folder for the prepared clips.")
-    project = load_project(folder)
+    project = with_time_expansion(load_project(folder), time_expansion)
     dataset = build_dataset(project, front_end_for(project.settings))
     if out is not None:
         _write_koogu_clips(dataset, absolute(out))

@@ -34,5 +34,5 @@ def read_sonic_visualiser(path: Path, text: str) -> Table:
         begin, end = values["frame"] / sample_rate, (values["frame"] + values["duration"]) / sample_rate
         check_times(begin, end, place)
         low = values["value"] if "extent" in point.attrib else math.nan
-        rows.append((begin, end, low, low + values["extent"], point.get("label", "").strip(), count))
+        rows.append(Row(count, begin, end, point.get("label", "").strip(), low, low + values["extent"]))
     return table_of(path, rows)

@@ -1,4 +1,4 @@
-"""From the cells of a Raven, BirdNET, Kaleidoscope or raven-katydid table to selections."""
+"""From the cells of a Raven table or any CSV of events to selections."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raven_katydid.annotations.cells import Cells, parse_number
+from raven_katydid.annotations.formats.programs import find_labels
 from raven_katydid.annotations.formats.views import SPECTRUM, merge_views, view_ranks
 from raven_katydid.annotations.frame import (
     CORE,
     ORIGIN,
+    UNCHECKED,
     Columns,
     Table,
     complete,
@@ -20,32 +22,44 @@ from raven_katydid.annotations.frame import (
     rows_by_value,
     take,
 )
-from raven_katydid.annotations.headers import MODEL_HEADER, WEIGHT_HEADER, find_fields, header_key
-from raven_katydid.annotations.label_column import choose_label_column
+from raven_katydid.annotations.headers import (
+    MODEL_HEADER,
+    UNREVIEWED_HEADER,
+    WEIGHT_HEADER,
+    header_key,
+    is_kaleidoscope,
+)
+from raven_katydid.annotations.label_column import asked_column
+from raven_katydid.annotations.roles import Named, Roles, find_roles, likely_fields
 from raven_katydid.annotations.spreadsheet import unguard
+from raven_katydid.errors import NotATableError
 
 _OFFSET_ROUNDING_S = 0.00051
 
 
-def selections_from(cells: Cells, label_columns: Sequence[str]) -> Table:
-    fields = dict(find_fields(cells.headers))
-    cells = _without_blank_rows(cells, fields)
+def selections_from(cells: Cells, label_columns: Sequence[str], named: tuple[Named, ...]) -> Table:
+    keys = set(map(header_key, cells.headers))
+    if "analyseds" in keys:
+        raise NotATableError(f"{cells.path}: lists the recordings of a run, and holds no selections.")
+    cells = _without_blank_rows(cells, likely_fields(cells.headers, named))
+    roles = find_roles(cells, named)
+    fields = dict(roles.fields)
     count = len(cells.lines)
     views = cells.text(fields["view"]) if "view" in fields else np.full(count, "", object)
     gives_box = view_ranks(views) != SPECTRUM
 
-    columns = _times(cells, fields, gives_box) | _band(cells, fields) | _score(cells, fields)
+    columns = _times(cells, roles, gives_box) | _band(cells, roles) | _score(cells, fields)
     columns |= {"file": _files(cells, fields), "channel": _channels(cells, fields), "line": cells.lines}
     others = _other_columns(cells, fields)
-    if "label" in fields:  # our own CSV
-        label_column: str | None = "label"
+    if "label" in fields or is_kaleidoscope(cells.headers):  # the two CSVs that we write
         others = {name: unguard(values) for name, values in others.items()}
-        columns |= {"label": unguard(cells.text(fields["label"])), "file": unguard(columns["file"])}
-    else:
-        label_column = choose_label_column(cells.path, others, label_columns) if count else None
-        if label_column is not None:
-            columns["label"] = others.pop(label_column)
-    for name, values in others.items():
+        columns["file"] = unguard(columns["file"])
+    if "label" in fields:
+        label_columns = [asked_column(others, label_columns) or cells.headers[fields["label"]]]
+    score_header = cells.headers[fields["score"]] if "score" in fields else ""
+    labelling = find_labels(cells.path, others, label_columns, count, score_header)
+    columns["label"] = labelling.labels
+    for name, values in labelling.others.items():
         columns[free_name(name, {*CORE, *ORIGIN, *columns})] = values
     columns = complete({**columns, "table": str(cells.path)})
 
@@ -53,12 +67,12 @@ def selections_from(cells: Cells, label_columns: Sequence[str]) -> Table:
         numbers = _numbers(cells, fields, "selection")
         cause = "this selection has only a spectrum view, which does not give its box"
         columns = merge_views(columns, numbers, views, lambda row: cells.error(row, fields["view"], cause))
-    keys = set(map(header_key, cells.headers))
     if {"commonname", "confidence"} <= keys:  # BirdNET fills an empty table with a made-up row
         columns = take(columns, columns["label"] != "nocall")
     is_sequence = "selection" in fields and "offset" not in fields and _runs_across_files(columns)
     is_ours = header_key(MODEL_HEADER) in keys or header_key(WEIGHT_HEADER) in keys
-    return Table(cells.path, columns, label_column, is_sequence, is_ours)
+    coverage = {"": UNCHECKED} if UNREVIEWED_HEADER in columns and not len(columns["file"]) else {}
+    return Table(cells.path, columns, labelling.column, is_sequence, is_ours, coverage, roles.headers)
 
 
 def _without_blank_rows(cells: Cells, fields: dict[str, int]) -> Cells:
@@ -88,16 +102,23 @@ def _numbers(cells: Cells, fields: dict[str, int], field: str) -> NDArray[np.flo
     return numbers
 
 
+def _measured(cells: Cells, roles: Roles, field: str) -> NDArray[np.float64]:
+    """In seconds or hertz."""
+    numbers, unit = _numbers(cells, roles.fields, field), roles.units.get(field, 1)
+    return numbers if unit == 1 else np.round(numbers * unit, 9)
+
+
 def _refuse(cells: Cells, is_wrong: NDArray[np.bool_], column: int, cause: str) -> None:
     if is_wrong.any():
         raise cells.error(int(is_wrong.argmax()), column, cause)
 
 
-def _times(cells: Cells, fields: dict[str, int], gives_box: NDArray[np.bool_]) -> Columns:
-    begin, end, offset = (_numbers(cells, fields, field) for field in ("begin", "end", "offset"))
+def _times(cells: Cells, roles: Roles, gives_box: NDArray[np.bool_]) -> Columns:
+    fields = roles.fields
+    begin, end, offset = (_measured(cells, roles, field) for field in ("begin", "end", "offset"))
     duration = end - begin
     if np.isnan(duration).any():  # Delta Time is rounded, so it comes second
-        duration = np.where(np.isnan(duration), _numbers(cells, fields, "delta"), duration)
+        duration = np.where(np.isnan(duration), _measured(cells, roles, "delta"), duration)
     # File Offset is rounded too, so Begin Time stands wherever the two agree.
     is_elsewhere = ~np.isnan(offset) & ~(np.abs(begin - offset) <= _OFFSET_ROUNDING_S)
     begin_s = np.where(is_elsewhere, offset, begin)
@@ -112,11 +133,8 @@ def _times(cells: Cells, fields: dict[str, int], gives_box: NDArray[np.bool_]) -
     return {"begin_s": begin_s, "end_s": end_s, "file_start_s": begin - begin_s}
 
 
-def _band(cells: Cells, fields: dict[str, int]) -> Columns:
-    low, high = (
-        _numbers(cells, fields, edge) if edge in fields else 1000 * _numbers(cells, fields, f"{edge}_khz")
-        for edge in ("low", "high")
-    )
+def _band(cells: Cells, roles: Roles) -> Columns:
+    low, high = (_measured(cells, roles, edge) for edge in ("low", "high"))
     is_unknown = (low == 0) & (high == 0)
     return {"low_hz": np.where(is_unknown, np.nan, low), "high_hz": np.where(is_unknown, np.nan, high)}
 
@@ -139,7 +157,9 @@ def _score(cells: Cells, fields: dict[str, int]) -> Columns:
 def _channels(cells: Cells, fields: dict[str, int]) -> NDArray[np.int64]:
     field = "channel_from_0" if "channel_from_0" in fields else "channel"
     channels = _numbers(cells, fields, field)
-    if field == "channel_from_0" or not (channels > 0).any():  # scripts write 0 for a mono file
+    # Scripts write 0 for the first channel, and in a Raven table only for a mono file.
+    is_from_0 = not (channels > 0).any() if "selection" in fields or "label" in fields else (channels == 0).any()
+    if field == "channel_from_0" or is_from_0:
         channels = channels + 1
     channels = np.where(np.isnan(channels), 1, channels)
     is_wrong = (channels < 1) | (channels > 1 << 16) | (channels % 1 != 0)
@@ -151,7 +171,7 @@ def _files(cells: Cells, fields: dict[str, int]) -> NDArray[np.object_]:
     files = np.full(len(cells.lines), "", object)
     if "name" in fields:
         files = cells.text(fields["name"])
-    if "folder" in fields:
+    if "folder" in fields and "name" in fields:
         pairs = zip(cells.text(fields["folder"]), files, strict=True)
         files = np.array([PureWindowsPath(folder, name).as_posix() if name else "" for folder, name in pairs], object)
     if "path" in fields:
@@ -164,7 +184,7 @@ def _other_columns(cells: Cells, fields: dict[str, int]) -> Columns:
     others: Columns = {}
     for column, header in enumerate(cells.headers):
         is_row_names = column == 0 and header in ("", "X", "Unnamed: 0")
-        if (column in fields.values() and column != fields.get("delta")) or is_row_names:
+        if any(at == column and field not in ("delta", "label") for field, at in fields.items()) or is_row_names:
             continue
         values = cells.text(column)
         if header or values.any():
