@@ -1,13 +1,15 @@
-"""Reading and converting simulated Raven tables, beside Koogu's reader, and reading public ones."""
+"""Reading and converting simulated Raven tables, beside Koogu's reader, cutting clips, and reading public ones."""
 
 import csv
 import timeit
 from functools import partial
 
 import numpy as np
+import soundfile
 from common import arguments, fresh, koogu, ours
 
 from raven_katydid import KatydidError, read_annotations
+from raven_katydid.annotations.frame import CORE
 
 HEADER = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\tTags\n"
 
@@ -49,6 +51,20 @@ def many(work):
     print(f"One table: {ours('convert', table, '--to', 'csv', '--out', fresh(work / 'out')).seconds:.2f} s")
 
 
+def clips(work):
+    """Each recording has 100 selections of 0.4 s, at 96 kHz."""
+    folder, random = fresh(work / "recordings"), np.random.default_rng(0)
+    for count in (2500, 5000, 10_000, 20_000):
+        for number in range(count // 100):
+            if not (path := folder / f"{number}.wav").exists():
+                table = write_table(path.with_suffix(".Table.1.selections.txt"), 100, number)
+                samples = round(96_000 * (read_annotations(table).end_s.max() + 1))
+                soundfile.write(path, random.integers(-999, 999, samples, np.int16), 96_000)
+        done = ours("convert", folder, "--to", "clips", "--out", fresh(work / "out"))
+        written = len(list((work / "out").rglob("*.wav")))
+        print(f"{written} clips: {done.seconds:.1f} s, {done.peak_mb:.0f} MB")
+
+
 def public(data):
     told, unaided, asked = 0, 0, 0
     expected = list(csv.DictReader((data / "EXPECTED.tsv").read_text("utf-8").splitlines(), delimiter="\t"))
@@ -57,7 +73,7 @@ def public(data):
         totals = len(named), (named.end_s - named.begin_s).sum()
         told += np.allclose(totals, (int(row["selections"]), float(row["total_duration_s"])), rtol=0, atol=1e-3)
         try:
-            unaided += row["format"] == "raven" and read_annotations(data / row["file"]).equals(named)
+            unaided += row["format"] == "raven" and read_annotations(data / row["file"])[[*CORE]].equals(named[[*CORE]])
         except KatydidError:
             asked += 1
     raven = sum(row["format"] == "raven" for row in expected)
@@ -65,6 +81,6 @@ def public(data):
 
 
 if __name__ == "__main__":
-    work, parts, data = arguments(__doc__, ["large", "many", "public"], needs_data=True)
+    work, parts, data = arguments(__doc__, ["large", "many", "clips", "public"], needs_data=True)
     for part in parts:
         globals()[part](data / "annotation-files" if part == "public" else work)

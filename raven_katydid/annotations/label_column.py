@@ -18,8 +18,10 @@ NO_LABELS = "none"
 # Tried in turn: a name for the class itself beats one for a kind of sound, and so on.
 _LIKELY_NAMES = [
     re.compile(r"annotations?|species|tags?|labels?|class|commonname|speciesname|analysttag|manualid|taxon"),
-    re.compile(r"scientific(taxon)?name|latinname|speciesid|autoid|classname|classification"),
-    re.compile(r"speciescode|spp?|top1match|(call|sound|song|signal|vocali[sz]ation)(type|variant|class|name|)"),
+    re.compile(r"(dwc)?scientific(taxon)?name|latinname|speciesid|autoid|classname|classification"),
+    re.compile(
+        r"speciescode|(dwc)?vernacularname|spp?|top1match|(call|sound|song|signal|vocali[sz]ation)(type|variant|class|name|)"
+    ),
     re.compile(r"type|category|event|predictions?(comments?)?|.*(species|annotation|label|calltype).*"),
 ]
 _MEASUREMENT = re.compile(

@@ -89,6 +89,7 @@ def test_a_soundevent_project_is_read_with_the_same_boxes_and_tags(tmp_path):
     ]
     assert (frame.file[0].replace("\\", "/"), frame.event[0]) == ("s1/a.wav", "song")
     assert read_annotations(tmp_path / "p.json", label_column="event").label[0] == "song"
+    assert read_annotations(tmp_path / "p.json", label_column="species").equals(frame)
 
 
 def test_the_tags_of_a_clip_or_a_sequence_label_what_has_none_of_its_own(tmp_path):
@@ -134,7 +135,7 @@ def test_soundevents_predictions_are_detections(tmp_path):
         data.ClipPrediction(clip=clip, sound_events=[found]),
         data.ClipPrediction(clip=clip_of(tmp_path / "b.wav")),
     ]
-    io.save(data.ModelRun(name="m", clip_predictions=clips), tmp_path / "run.json", tmp_path)
+    io.save(data.PredictionSet(clip_predictions=clips), tmp_path / "run.json", tmp_path)
     assert rows(read_annotations(tmp_path), ["label", "score", MARK]) == [["y", 0.7, "soundevent"]]
     assert surveyed(tmp_path, fully_annotated=True) == {}
 

@@ -13,7 +13,7 @@ from msgspec import Struct
 from raven_katydid.annotations.formats.json_files import TimeExpansion, is_json_with, parse_json, shaped
 from raven_katydid.annotations.formats.rows import Row, as_played, check_times, table_of, whole_factor
 from raven_katydid.annotations.frame import Coverage, Table
-from raven_katydid.annotations.label_column import choose_label_column
+from raven_katydid.annotations.label_column import asked_column, choose_label_column
 from raven_katydid.errors import TableError
 from raven_katydid.spans import Spans
 
@@ -184,6 +184,8 @@ def _label_key(path: Path, marks: list[_Mark], asked: Sequence[str]) -> str | No
     """A clip's tags are often about the weather, so those of events come first."""
     if not asked and any(mark.is_event and mark.tags for mark in marks):
         marks = [mark for mark in marks if mark.is_event]
+    if asked_column(["species"], asked):  # soundevent saves that key under its Darwin Core name
+        asked = [*asked, "dwc:scientificName"]
     keys = dict.fromkeys(key for mark in marks for key in mark.tags)
     columns = {key: np.array(["; ".join(mark.tags.get(key, ())) for mark in marks], object) for key in keys}
     return choose_label_column(path, columns, asked) if columns else None
