@@ -314,7 +314,9 @@ def _paired(table: Table, archive: Archive, all_tables: Container[Path]) -> Tabl
         table, found = replace(table, columns=complete({**columns, "file": "", UNPLACED_FILE: files})), []
     else:
         table = replace(table, columns=columns)
-    if audio and found and not missing and not table.is_our_detections and GAPS_HEADER not in table.columns:
+    # Only a person who scrolled through the whole sequence vouches for its files without rows.
+    is_ours = table.is_our_detections or GAPS_HEADER in table.columns or SOURCE_HEADER in table.columns
+    if audio and found and not missing and not is_ours:
         passed = audio.run_through(table.columns)
         is_automatic = UNREVIEWED_HEADER in table.columns and table.columns[UNREVIEWED_HEADER].any()
         coverage |= dict.fromkeys(map(str, passed), UNCHECKED if is_automatic else Coverage())

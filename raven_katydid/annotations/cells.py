@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from raven_katydid.annotations.header_words import UNITS, unit_of
 from raven_katydid.annotations.headers import NUMERIC_FIELDS, find_fields
 from raven_katydid.errors import TableError
 
@@ -127,7 +128,9 @@ def _parse(path: Path, headers: list[str], body: str, separator: str, first_line
         headers = ["", *headers]
     fields = fields_of(tuple(headers))
     numeric = {at for field, at in fields.items() if field in NUMERIC_FIELDS}
-    decimal = _decimal_mark(fields, sample, separator)
+    # In milliseconds, 1,200 is a whole number.
+    telling = {field: at for field, at in fields.items() if separator == ";" or unit_of(headers[at]) != UNITS["ms"]}
+    decimal = _decimal_mark(telling, sample, separator)
     # Raven never quotes, so between tabs a quotation mark is usually the user's own.
     is_quoted = '"' in body and (separator != "\t" or not _OPENING_QUOTE.search(_QUOTED_CELL.sub("", body)))
 

@@ -79,7 +79,8 @@ def find_roles(cells: Cells, named: tuple[Named, ...]) -> Roles:
             fields |= {field: _best(cells, field, numeric)} if numeric else {}
     if not gives_times(fields):
         wrong = next(claims[field][0][1] for field in _TIMES if claims.get(field) and field not in fields)
-        raise NotATableError(str(cells.error(0, wrong, "is not a number of seconds into a recording")))
+        cause = f'"{cells.text(wrong)[0][:60]}" is not a number of seconds into a recording'
+        raise NotATableError(str(cells.error(0, wrong, cause)))
     if not {"name", "path"} & (usual.keys() | given.keys()):
         fields.pop("name", None)
         fields |= _recording(cells, set(fields.values()), [] if is_fixed else claims.get("name", []), is_fixed)

@@ -71,6 +71,7 @@ def test_of_a_name_and_a_path_the_path_is_taken(read):
         ("onset_sample,offset_sample,onset_s,offset_s", "48000,120000,1,2.5"),
         ("start_time,end_time,start,end", "1714600801,1714600802.5,1,2.5"),
         ("start_ms,end_ms", "1000,2500"),
+        ("start_ms,end_ms", '"1,000","2,500"'),
         ("offset,duration,file_duration", "1,1.5,60"),
         ("start,duration (ms)", "1,1500"),
         ("clip_start,start,end,start_freq,end_freq", "0,1,2.5,900,400"),
@@ -142,6 +143,10 @@ def test_lists_of_recordings_and_notes_are_not_tables(tmp_path, caplog, text):
     assert "not tables (1)" in caplog.text
 
 
+def test_a_row_of_totals_is_not_a_selection(read):
+    assert read("file,start,end\na.wav,1,2\nb.wav,3,4\nTotal,4,6\n").file.tolist() == ["a.wav", "b.wav"]
+
+
 def test_a_bad_time_among_good_ones_is_an_error(read):
     with pytest.raises(KatydidError, match=r'line 2, column "start": "soon" is not a number'):
         read("start,end\nsoon,2\n3,4\n")
@@ -160,7 +165,7 @@ def test_birdnets_kaleidoscope_csv_has_scores(read):
 
 
 def test_birdnets_audacity_labels_have_scores(read):
-    frame = read("0.0|3.0|G a_Cricket|0.8115\n3.0|6.0|G a_Cricket|0.7\n", "a.BirdNET.results.txt")
+    frame = read('0.0|3.0|G a_Cricket|0.8115\n"3.0"|"6.0"|"G a_Cricket"|"0.7"\n', "a.BirdNET.results.txt")
     assert rows(frame, ["file", "label", "score"]) == [["a", "G a_Cricket", 0.8115], ["a", "G a_Cricket", 0.7]]
 
 

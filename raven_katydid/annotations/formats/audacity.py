@@ -26,7 +26,7 @@ def read_audacity(path: Path, text: str) -> Table:
     for line, content in enumerate(text.split("\n"), 1):
         if not content.strip():
             continue
-        cells = [*content.split("\t", 2), "", ""]
+        cells = [*content.split("\t"), "", ""]
         if content.startswith('"'):  # a spreadsheet quoted every cell
             cells = [cell.strip().removeprefix('"').removesuffix('"').replace('""', '"') for cell in cells]
         place = f"{path}, line {line}, column"
@@ -37,12 +37,12 @@ def read_audacity(path: Path, text: str) -> Table:
         else:
             begin, end = (finite_number(cells[at], f"{place} {at + 1}") for at in (0, 1))
             check_times(begin, end, f"{place} 2")
-            rows.append(Row(line, begin, end, cells[2].strip()))
+            rows.append(Row(line, begin, end, "\t".join(cells[2:]).strip()))
     scored = [(row, found) for row in rows if (found := _SCORED.fullmatch(row.label))]
     if len(scored) < len(rows) or not (rows or ".birdnet." in path.name.lower()):
         return table_of(path, rows)
     detections = [
-        row._replace(label=found[1].strip('" '), score=float(found[2].replace(",", ".")), unreviewed_by=BIRDNET)
+        row._replace(label=found[1].strip(), score=float(found[2].replace(",", ".")), unreviewed_by=BIRDNET)
         for row, found in scored
     ]
     return table_of(path, detections, "label", {"": UNCHECKED})

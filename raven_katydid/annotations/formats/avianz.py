@@ -10,6 +10,7 @@ import msgspec
 from raven_katydid.annotations.formats.json_files import is_json_with, parse_json, shaped
 from raven_katydid.annotations.formats.rows import Row, check_times, table_of
 from raven_katydid.annotations.frame import UNCHECKED, Table
+from raven_katydid.annotations.headers import header_key
 from raven_katydid.annotations.label_column import asked_column
 
 _BY_HAND, _UNKNOWN, _BATCH_OPERATOR = "M", "Don't Know", "Auto"
@@ -25,8 +26,9 @@ class _Label(msgspec.Struct):
 
 
 def is_avianz(text: str) -> bool:
-    # Version 1 has a box at -1 for its header, or no header at all.
-    return is_json_with(text, r'\A\s*\[\s*(\{[^}]*"(Operator|Reviewer)"|\[\s*-1,\s*"|\[(\s*[\d.]+,){4}\s*\[\s*[{"])')
+    header = r'\{(?=[^}]*"Operator")(?=[^}]*"Duration")'
+    older = r'\[\s*-1,\s*"|\[(\s*[\d.]+,){4}\s*\[\s*[{"]'  # a box at -1 for a header, or no header at all
+    return is_json_with(text, rf"\A\s*\[\s*({header}|{older})")
 
 
 def read_avianz(path: Path, text: str, label_columns: Sequence[str]) -> Table:
@@ -42,7 +44,8 @@ def read_avianz(path: Path, text: str, label_columns: Sequence[str]) -> Table:
         low_hz, high_hz = sorted(band) if any(band) else (math.nan, math.nan)
         for label in [labels] if isinstance(labels, str) else labels or [_UNKNOWN]:
             label = _Label(label) if isinstance(label, str) else label
-            texts = {"species": "" if label.species == _UNKNOWN else label.species, "calltype": label.calltype or ""}
+            species = "" if header_key(label.species) == header_key(_UNKNOWN) else label.species
+            texts = {"species": species, "calltype": label.calltype or ""}
             name, score, program = texts.pop(column).strip(), label.certainty / 100, "AviaNZ"
             if label.filter == _BY_HAND:
                 name, score, program = name + "?" * bool(name and label.certainty <= _DOUBTFUL), math.nan, ""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from raven_katydid.annotations.frame import Columns
 from raven_katydid.annotations.headers import UNREVIEWED_HEADER, header_key
-from raven_katydid.annotations.label_column import asked_column, choose_label_column
+from raven_katydid.annotations.label_column import NO_LABELS, asked_column, choose_label_column
 
 BIRDNET, KALEIDOSCOPE, BATDETECT2 = "BirdNET", "Kaleidoscope", "BatDetect2"
 AUTOMATIC_IDS = ("autoid", "top1match")
@@ -36,7 +36,8 @@ def find_labels(path: Path, others: Columns, asked: Sequence[str], count: int, s
         marks = np.where(others[manual] != "" if manual else np.zeros(count, bool), "", program).astype(object)
 
     has_added = not manual and any(others[name_of[key]].any() for key in _ADDED_BY_HAND if key in name_of)
-    if program and asked_column(others, asked) is None and not has_added:
+    is_overruled = asked_column(others, asked) is not None or asked_column([NO_LABELS], asked[:1]) is not None
+    if program and not is_overruled and not has_added:
         labels = others[automatic] if manual else others.pop(automatic)
         column: str | None = automatic
         if manual:

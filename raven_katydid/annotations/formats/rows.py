@@ -35,7 +35,9 @@ def finite_number(text: str, place: str) -> float:
 
 
 def check_times(begin_s: float, end_s: float, place: str) -> None:
-    if not 0 <= begin_s <= end_s < math.inf:
+    if not math.isfinite(begin_s + end_s):
+        raise TableError(f"{place}: a time is missing or infinite.")
+    if not 0 <= begin_s <= end_s:
         raise TableError(f"{place}: the selection ends before it begins, or begins before the recording.")
 
 

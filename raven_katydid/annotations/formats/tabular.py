@@ -30,6 +30,7 @@ from raven_katydid.annotations.headers import (
     is_kaleidoscope,
 )
 from raven_katydid.annotations.label_column import asked_column
+from raven_katydid.annotations.pairing import are_recordings
 from raven_katydid.annotations.roles import Named, Roles, find_roles, likely_fields
 from raven_katydid.annotations.spreadsheet import unguard
 from raven_katydid.errors import NotATableError
@@ -88,6 +89,12 @@ def _without_blank_rows(cells: Cells, fields: dict[str, int]) -> Cells:
         for row in suspects
         if times[row] == cells.headers[time_column] or all(is_blank(column[row]) for column in cells.columns)
     ]
+    if (
+        len(times) > 1
+        and str(cells.columns[0][-1]).strip().lower() == "total"
+        and are_recordings(cells.columns[0][:-1])
+    ):
+        unwanted.append(np.intp(len(times) - 1))  # a spreadsheet's row of sums
     if not unwanted:
         return cells
     columns = [np.delete(column, unwanted) for column in cells.columns]
