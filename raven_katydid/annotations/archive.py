@@ -18,6 +18,7 @@ from raven_katydid.annotations.frame import (
     Table,
     complete,
     concatenate,
+    is_filled,
     rows_by_value,
     take,
     to_frame,
@@ -73,7 +74,7 @@ class Archive:
         unreviewed: dict[Path, int] = {}
         for table in self.tables:
             if UNREVIEWED_HEADER in table.columns:
-                is_marked = table.columns[UNREVIEWED_HEADER] != ""
+                is_marked = is_filled(table.columns, UNREVIEWED_HEADER)
                 checked = set(table.columns["file"][~is_marked])
                 checked.update(file for file, one in table.coverage.items() if not one.is_unchecked)
                 recordings_of[table.path] = [path for path in recordings_of[table.path] if str(path) in checked]
@@ -208,8 +209,7 @@ class Archive:
 
 def is_blank(columns: Columns) -> NDArray[np.bool_]:
     """Which rows a person left without a label."""
-    blank: NDArray[np.bool_] = columns["label"] == ""
-    return blank & ~columns[UNREVIEWED_HEADER].astype(bool) if UNREVIEWED_HEADER in columns else blank
+    return ~is_filled(columns, "label") & ~is_filled(columns, UNREVIEWED_HEADER)
 
 
 def read_archive(
@@ -318,7 +318,7 @@ def _paired(table: Table, archive: Archive, all_tables: Container[Path]) -> Tabl
     is_ours = table.is_our_detections or GAPS_HEADER in table.columns or SOURCE_HEADER in table.columns
     if audio and found and not missing and not is_ours:
         passed = audio.run_through(table.columns)
-        is_automatic = UNREVIEWED_HEADER in table.columns and table.columns[UNREVIEWED_HEADER].any()
+        is_automatic = is_filled(table.columns, UNREVIEWED_HEADER).any()
         coverage |= dict.fromkeys(map(str, passed), UNCHECKED if is_automatic else Coverage())
         found += passed
     archive.recordings_of[table.path] = found

@@ -4,11 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from raven_katydid.annotations.frame import Columns, rows_by_value, take
+from raven_katydid.annotations.layout import safe_name
 from raven_katydid.annotations.output import Writer
 from raven_katydid.audio.finding import clip_stem
 from raven_katydid.audio.recording import Recording
@@ -19,10 +19,9 @@ from raven_katydid.progress import track
 from raven_katydid.wording import counted
 
 UNLABELLED, UNSURE_ENDING = "unlabelled", " (unsure)"
-_UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
-_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.I)
 _LONGEST_NAME_BYTES = 150
 _ROUNDING_S = 0.002
+_USED = ("label", "channel", "begin_s", "end_s", "table", "line")
 
 
 def write_clips(selections: Columns, expansions: dict[Path, int | None], out: Path, writer: Writer) -> None:
@@ -38,27 +37,14 @@ def write_clips(selections: Columns, expansions: dict[Path, int | None], out: Pa
                     lost = f"{file or own['table'][0]}: no audio was found for {counted(len(rows), 'selection')}."
                     raise AudioError(f"{lost} Name its folder with --audio.")
                 with Recording(Path(file), time_expansion=expansions[Path(file)]) as recording:
-                    for (label, channel, begin_s, end_s), place in _distinct(own, writer).items():
+                    for label, channel, begin_s, end_s, table, line in zip(*(own[name] for name in _USED), strict=True):
+                        place = f"{table}, line {line}" if table else file
                         if content := _cut(recording, channel, begin_s, end_s, place, writer):
                             name = f"{folders[label]}/{clip_stem(stems[Path(file)], begin_s, end_s, channel)}"
                             writer.selections += writer.write_bytes(out / f"{_numbered(name, taken)}.wav", content)
                         advance(1)
             except AudioError as error:
                 writer.fail(error)
-
-
-def _distinct(selections: Columns, writer: Writer) -> dict[tuple[Any, ...], str]:
-    """Where each label, channel, begin and end was read. Boxes that differ only in band would give the same clip."""
-    keys = zip(*(selections[name].tolist() for name in ("label", "channel", "begin_s", "end_s")), strict=True)
-    places = {
-        key: f"{table}, line {line}" if table else file
-        for key, table, line, file in zip(
-            keys, selections["table"], selections["line"], selections["file"], strict=True
-        )
-    }
-    if len(places) < len(selections["file"]):
-        writer.losses["more than one of the boxes that share a label and a time"] += 1
-    return places
 
 
 def _cut(recording: Recording, channel: int, begin_s: float, end_s: float, place: str, writer: Writer) -> bytes | None:
@@ -86,7 +72,7 @@ def _folders(labels: Iterable[str]) -> dict[str, str]:
     names = {}
     for label in set(labels):
         sure = label.strip("? ")
-        name = _safe(re.sub(r"^-|,", "_", sure))
+        name = _short(re.sub(r"^-|,", "_", sure))
         names[label] = (name + UNSURE_ENDING * (sure != label)) if sure else UNLABELLED
     # A label that needed no change has first call on its name.
     return {label: _numbered(names[label], taken) for label in sorted(names, key=lambda one: (names[one] != one, one))}
@@ -100,15 +86,12 @@ def _stems(recordings: Iterable[Path]) -> dict[Path, str]:
     stems: dict[Path, str] = {}
     for paths in namesakes.values():
         root = common_folder(paths)
-        stems |= {path: _safe("_".join(relative_name(path, root).with_suffix("").parts)) for path in paths}
+        stems |= {path: _short("_".join(relative_name(path, root).with_suffix("").parts)) for path in paths}
     return stems
 
 
-def _safe(name: str) -> str:
-    """One that Windows can give a file, and that is not hidden."""
-    name = encode(_UNSAFE.sub("_", name))[:_LONGEST_NAME_BYTES].decode(errors="ignore")
-    name = re.sub(r"^\.", "_", name).rstrip(". ") or "_"
-    return f"_{name}" if _DEVICE.match(name) else name
+def _short(name: str) -> str:
+    return safe_name(encode(name)[:_LONGEST_NAME_BYTES].decode(errors="ignore"))
 
 
 def _numbered(name: str, taken: Counter[str]) -> str:

@@ -89,6 +89,11 @@ def extras(columns: Iterable[str]) -> list[str]:
     return [name for name in columns if name not in _BLANKS]
 
 
+def is_filled(columns: Columns, name: str) -> NDArray[np.bool_]:
+    """Which rows have text in a column that the selections may lack."""
+    return columns[name].astype(bool) if name in columns else np.zeros(len(columns["begin_s"]), bool)
+
+
 def free_name(name: str, taken: Collection[str]) -> str:
     """`name`, or "name (2)" and so on if it is taken."""
     candidate, number = name, 1

@@ -1,5 +1,6 @@
 """Which selections go in which output file: a file for each table, one for each recording, or one for all."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -45,7 +46,9 @@ def by_recording(archive: Archive, root: Path | None, audio_root: Path | None) -
             if file in found:
                 place = PurePosixPath(relative_name(found[file], audio_root).as_posix())
             else:
-                place = _folder_of(table, root) / _safe("".join(path_parts(file)[-1:]) or recording_name(table.path))
+                place = _folder_of(table, root) / safe_name(
+                    "".join(path_parts(file)[-1:]) or recording_name(table.path)
+                )
             columns = take(table.columns, rows)
             if not len(rows) and file in table.coverage and table.coverage[file].checked is None:
                 columns.pop(UNREVIEWED_HEADER, None)  # over no rows, it would say that nobody checked
@@ -111,6 +114,7 @@ def _folder_of(table: Table, root: Path | None) -> PurePosixPath:
     return PurePosixPath(relative_name(table.path, root).parent.as_posix())
 
 
-def _safe(name: str) -> str:
-    """A name from inside a table, as one that any system can give a file."""
-    return "".join("_" if letter in '<>:"|?*' or letter < " " else letter for letter in name).lstrip(".") or "_"
+def safe_name(name: str) -> str:
+    """Text from inside a table, as a name that any system can give a file without hiding it."""
+    name = re.sub(r'[<>:"/\\|?*\x00-\x1f]|^\.', "_", name).rstrip(". ") or "_"
+    return f"_{name}" if re.match(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", name, re.I) else name

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from raven_katydid.annotations.frame import CORE, Columns, extras, free_name, from_frame
+from raven_katydid.annotations.frame import CORE, Columns, extras, free_name, from_frame, is_filled
 from raven_katydid.annotations.headers import (
     LABEL_HEADER,
     MODEL_HEADER,
@@ -135,7 +135,7 @@ def render_kaleidoscope(columns: Columns) -> Rendered:
         losses.add("the full names of recordings that were not found")
     others = {header_key(name): name for name in extras(columns)}
     blank = np.full(len(columns["file"]), "", object)
-    is_automatic = columns.get(MODEL_HEADER, blank).astype(bool) | columns.get(UNREVIEWED_HEADER, blank).astype(bool)
+    is_automatic = is_filled(columns, MODEL_HEADER) | is_filled(columns, UNREVIEWED_HEADER)
     automatic = np.where(is_automatic, columns["label"], columns.get(others.pop("autoid", ""), blank))
     cells = {
         "INDIR": _each_distinct(columns.get(others.pop("indir", ""), blank), csv_cell),

@@ -19,7 +19,7 @@ _SELECTION_CLIP = re.compile(r"_\d+\.\d{3}s-\d+\.\d{3}s(_ch\d+)?( \(\d+\))*\.wav
 
 def clip_stem(recording: str, begin_s: float, end_s: float, channel: int) -> str:
     """As `convert` names the clip of a selection."""
-    return f"{recording}_{begin_s:.3f}s-{end_s:.3f}s" + f"_ch{channel}" * (channel > 1)
+    return f"{recording}_{begin_s:.3f}s-{end_s:.3f}s" + f"_ch{channel}" * bool(channel > 1)
 
 
 def find_recordings(folder: Path, *, recursive: bool = True, unlisted: dict[Path, str] | None = None) -> list[Path]:

@@ -20,6 +20,7 @@ from raven_katydid.annotations.frame import (
     Coverage,
     complete,
     concatenate,
+    is_filled,
     rows_by_value,
     slowed,
     take,
@@ -240,7 +241,7 @@ def _add_source(found: Survey, source: Source, paths: list[Path], classes: Class
         is_complete = source.fully_annotated or not len(selections["label"]) or path in background
         fully_annotated = is_complete and covered.checked is None and not (whole and whole.denied)
         selections = _relabelled(selections, whole, path in background)
-        if covered.checked is not None and not whole:
+        if covered.checked and not whole:
             selections = concatenate([selections, _checked_background(covered.checked, selections, source)])
         if str(path) in reviewed_rows_of:
             selections = concatenate([selections, take(reviewed, reviewed_rows_of[str(path)])])
@@ -270,12 +271,11 @@ def _add_source(found: Survey, source: Source, paths: list[Path], classes: Class
 def _relabelled(selections: Columns, whole: WholeLabels | None, is_background: bool) -> Columns:
     """Where the recording has labels as a whole, its table gives only their times."""
     if is_background:
-        return selections | {
-            "label": np.where((selections["label"] == "") | bool(whole), BACKGROUND, selections["label"])
-        }
+        is_named = is_filled(selections, "label") & (whole is None)
+        return selections | {"label": np.where(is_named, selections["label"], BACKGROUND)}
     if whole is None:
         return selections
-    is_unreviewed = selections.get(UNREVIEWED_HEADER, np.zeros(len(selections["label"]))).astype(bool)
+    is_unreviewed = is_filled(selections, UNREVIEWED_HEADER)
     return concatenate(
         [selections | {"label": np.where(is_unreviewed, "", label).astype(object)} for label in whole.present]
     )

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from raven_katydid.annotations import layout
 from raven_katydid.annotations.archive import Archive, read_archive
 from raven_katydid.annotations.clips import write_clips
-from raven_katydid.annotations.frame import Coverage, Table
+from raven_katydid.annotations.frame import Coverage, Table, is_filled
 from raven_katydid.annotations.headers import RUN_SUMMARIES, UNREVIEWED_HEADER
 from raven_katydid.annotations.label_map import read_label_map, relabelled
 from raven_katydid.annotations.layout import Part
@@ -136,12 +136,8 @@ def _count_lost_coverage(writer: Writer, *, is_one: bool, split: bool) -> None:
     if (is_one and len(tables) > 1 and not all(map(len, tables))) or (is_joined and has_empty):
         writer.losses["which recordings were checked and found empty"] = 1
     for table in tables:
-        marked = (
-            set(table.columns["file"][table.columns[UNREVIEWED_HEADER] == ""])
-            if UNREVIEWED_HEADER in table.columns
-            else ()
-        )
-        if any(one.checked is not None and file in marked for file, one in table.coverage.items()):
+        in_part = {file for file, one in table.coverage.items() if one.checked is not None}
+        if in_part.intersection(table.columns["file"][~is_filled(table.columns, UNREVIEWED_HEADER)]):
             writer.losses["which parts of a recording were checked, so do not call it --fully-annotated"] += 1
 
 
@@ -159,10 +155,8 @@ def _write_tables(parts: list[Part], writer: Writer, out: Path, is_one_file: boo
 
 def _cut_clips(archive: Archive, time_expansion: int | None, out: Path, writer: Writer) -> None:
     selections = archive.columns
-    if count := selections.get(UNREVIEWED_HEADER, selections["label"][:0]).astype(bool).sum():
-        log.warning(
-            "%s are of other programs' unreviewed detections. Check them before training.", counted(count, "clip")
-        )
+    if count := is_filled(selections, UNREVIEWED_HEADER).sum():
+        log.warning("Check the %s of other programs before you train on them.", counted(count, "unreviewed detection"))
     expansions = {path: time_expansion or one.time_expansion for path, one in archive.coverage.items()}
     write_clips(selections, expansions, out, writer)
 

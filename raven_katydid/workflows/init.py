@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 
+from raven_katydid.annotations.frame import is_filled
 from raven_katydid.atomic import write_text
 from raven_katydid.audio.recording import AudioInfo
 from raven_katydid.dataset.audio_choice import LONG_SEGMENT_S, are_long_songs, choose_audio, choose_clip_s
@@ -149,7 +149,7 @@ def _background_s(found: Survey, infos: dict[Path, AudioInfo]) -> float:
         if recording.fully_annotated:
             total_s += max(0, infos[recording.path].duration_s - spans[~is_background].merged().duration_s.sum())
         else:
-            is_background &= ~recording.selections.get(DENIED, np.zeros(len(spans))).astype(bool)
+            is_background &= ~is_filled(recording.selections, DENIED)
             total_s += spans[is_background].merged().duration_s.sum()
     return float(total_s)
 

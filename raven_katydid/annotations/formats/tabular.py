@@ -47,9 +47,9 @@ def selections_from(cells: Cells, label_columns: Sequence[str], named: tuple[Nam
     fields = dict(roles.fields)
     count = len(cells.lines)
     views = cells.text(fields["view"]) if "view" in fields else np.full(count, "", object)
-    gives_box = view_ranks(views) != SPECTRUM
+    ranks = view_ranks(views)
 
-    columns = _times(cells, roles, gives_box) | _band(cells, roles) | _score(cells, fields)
+    columns = _times(cells, roles, ranks != SPECTRUM) | _band(cells, roles) | _score(cells, fields)
     columns |= {"file": _files(cells, fields), "channel": _channels(cells, fields), "line": cells.lines}
     others = _other_columns(cells, fields)
     if "label" in fields or is_kaleidoscope(cells.headers):  # the two CSVs that we write
@@ -67,7 +67,7 @@ def selections_from(cells: Cells, label_columns: Sequence[str], named: tuple[Nam
     if "view" in fields:
         numbers = _numbers(cells, fields, "selection")
         cause = "this selection has only a spectrum view, which does not give its box"
-        columns = merge_views(columns, numbers, views, lambda row: cells.error(row, fields["view"], cause))
+        columns = merge_views(columns, numbers, views, ranks, lambda row: cells.error(row, fields["view"], cause))
     if {"commonname", "confidence"} <= keys:  # BirdNET fills an empty table with a made-up row
         columns = take(columns, columns["label"] != "nocall")
     is_sequence = "selection" in fields and "offset" not in fields and _runs_across_files(columns)

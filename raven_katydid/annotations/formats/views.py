@@ -28,14 +28,14 @@ def merge_views(
     columns: Columns,
     numbers: NDArray[np.float64],
     views: NDArray[np.object_],
+    ranks: NDArray[np.int64],
     orphan_error: Callable[[int], Exception],
 ) -> Columns:
     """One row for each selection, taking every value from the best view that has it."""
-    ranks = view_ranks(views)
-    view_codes = pd.factorize(views)[0]
     is_spectrum = ranks == SPECTRUM
-    if not view_codes.any() and not is_spectrum.any():
+    if (views == views[:1]).all() and not is_spectrum.any():
         return columns
+    view_codes = pd.factorize(views)[0]
 
     # A merge of tables reuses numbers, so a selection is its number together with its place.
     selection = _codes([numbers, *(columns[name] for name in ("file", "channel", "begin_s", "end_s"))])
