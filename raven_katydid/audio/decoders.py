@@ -54,7 +54,7 @@ def open_decoder(path: Path, riff: Riff) -> Decoder:
     suffix = path.suffix.lower()
     if suffix in TO_CONVERT:
         raise DecodingError(f"only its maker reads {suffix}; convert it to WAV with {TO_CONVERT[suffix]}")
-    if suffix not in FFMPEG_SUFFIXES | {".mp3"}:
+    if suffix not in FFMPEG_SUFFIXES | {".mp3", ".oga", ".ogg", ".opus"}:
         decoder = _Libsndfile(path, riff)
         if not decoder.would_stop_early:
             return decoder
@@ -71,7 +71,7 @@ class _Libsndfile:
         with ExitStack() as stack, DecodingError.instead_of(soundfile.LibsndfileError):
             # Only as bytes can a POSIX name be in any encoding.
             name = path if os.name == "nt" else os.fsencode(path)
-            source = name if riff.unfinished_at is None else stack.enter_context(MendedWav(path, riff.unfinished_at))
+            source = stack.enter_context(MendedWav(path, riff)) if riff.needs_mending else name
             self._file = file = stack.enter_context(soundfile.SoundFile(source))
             self.close = stack.pop_all().close
         self.sample_rate, self.channels, self.frames, self.comment = (
@@ -83,8 +83,8 @@ class _Libsndfile:
         sizes = [(int(said), int(found)) for said, found in _SHORT_DATA.findall(file.extra_info)]
         shares = [said / max(found, 1) for said, found in sizes if said not in _UNKNOWN_SIZES and said > found + 8]
         self.declared_frames = self.frames * max(shares, default=1.0)
-        self.faults = ["has a second WAV file joined to its end, which was not read"] * riff.is_joined
-        self.would_stop_early = file.format in ("MP3", "OGG") or file.frames == _UNKNOWN_FRAMES
+        self.faults = ["has a second WAV file joined to its end, which was not read"] * bool(riff.joined_at)
+        self.would_stop_early = file.format == "OGG" or "MPEG" in file.subtype or file.frames == _UNKNOWN_FRAMES
         """It goes by the first length that it finds or guesses, which a streamed or joined file does not keep to."""
 
     def seek(self, frame: int) -> None:

@@ -19,8 +19,12 @@ class Riff:
     unfinished_at: int | None = None
     """Where the audio's size is written, if far more audio follows than that says."""
     audio_at: int = 0
-    is_joined: bool = False
-    """Another WAV file follows this one."""
+    joined_at: int = 0
+    """Where another WAV file begins, if one follows this one."""
+
+    @property
+    def needs_mending(self) -> bool:
+        return bool(self.unfinished_at or self.joined_at)
 
 
 def read_riff(path: Path) -> Riff:
@@ -37,7 +41,9 @@ def read_riff(path: Path) -> Riff:
             name, size = struct.unpack("<4sI", header)
             if name in _METADATA_CHUNKS and size <= _LARGEST_METADATA:
                 riff.chunks[name] = file.read(size)
-            riff.is_joined |= name == b"RIFF"
+            if name == b"RIFF":
+                riff.joined_at = position
+                break
             riff.audio_at = position + 8 if name == b"data" else riff.audio_at
             end = position + 8 + size + size % 2
             file.seek(end)
@@ -58,17 +64,20 @@ def _is_audio(following: bytes, remaining: int, declared: int) -> bool:
 
 
 class MendedWav(io.FileIO):
-    """Reads as if the recorder had lived to write the sizes. The file itself is not changed."""
+    """Reads as if the recorder had lived to write the sizes, and nothing were joined on. The file is not changed."""
 
-    def __init__(self, path: Path, size_at: int) -> None:
+    def __init__(self, path: Path, riff: Riff) -> None:
         super().__init__(path)
-        length = path.stat().st_size
-        sizes = {4: length - 8, size_at: length - size_at - 4}
+        self._length = length = riff.joined_at or path.stat().st_size
+        sizes = {4: length - 8} | ({riff.unfinished_at: length - riff.unfinished_at - 4} if riff.unfinished_at else {})
         self._patches = {
             at + offset: byte
             for at, size in sizes.items()
             for offset, byte in enumerate(min(size, 0xFFFFFFFF).to_bytes(4, "little"))
         }
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return super().seek(self._length + offset) if whence == io.SEEK_END else super().seek(offset, whence)
 
     def readinto(self, buffer: Any) -> int:
         position, count = self.tell(), super().readinto(buffer) or 0

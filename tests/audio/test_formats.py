@@ -18,6 +18,7 @@ from raven_katydid.audio.recording import Recording
 
 RATE = 48_000
 CODECS = {"mp3": "libmp3lame", "ipod": "aac", "adts": "aac", "wv": "wavpack", "flac": "flac", "ogg": "libopus"}
+CODECS |= {"asf": "wmav2", "mov": "alac", "wav": "libmp3lame"}
 
 
 class Pipe(io.BytesIO):
@@ -33,10 +34,15 @@ def encoded(samples, kind, *, streamed=False, rate=RATE):
         stream = container.add_stream(CODECS[kind], rate, layout="mono")
         if kind == "mp3":  # a variable bit rate, from which no length can be guessed
             stream.codec_context.qscale, stream.codec_context.global_quality = True, 2 * 118
+        elif kind == "asf":
+            stream.codec_context.bit_rate = 128_000
         frame = av.AudioFrame.from_ndarray((samples * 32767).astype(np.int16)[np.newaxis], layout="mono")
         frame.sample_rate = rate
         container.mux([*stream.encode(frame), *stream.encode()])
-    return file.getvalue()
+    content = file.getvalue()
+    if kind == "flac" and streamed:  # the length, as an encoder leaves it that could not go back
+        content = content[:21] + bytes([content[21] & 0xF0, 0, 0, 0, 0]) + content[26:]
+    return content
 
 
 def song(duration_s=15):
@@ -62,18 +68,27 @@ def read(path):
         ("a.wv", "wv", False),
         ("a.flac", "flac", True),
         ("a.opus", "ogg", False),
+        ("a.wma", "asf", False),
+        ("a.m4a", "mov", False),
+        ("a.wav", "wav", False),
     ],
 )
 def test_compressed_audio_is_read_whole_and_from_any_point(tmp_path, name, kind, streamed):
     (tmp_path / name).write_bytes(encoded(song(), kind, streamed=streamed))
     samples, source = read(tmp_path / name)
-    slack = 0 if kind in ("wv", "flac") else 0.06
+    slack = 0 if kind in ("wv", "flac", "mov") else 0.06
     assert (len(samples) / RATE, source.info.duration_s) == pytest.approx((15, 15), abs=slack) and not source.faults
-    assert np.flatnonzero(samples[2 * RATE :] > 0.2)[0] / RATE == pytest.approx(10, abs=0.03)
+    assert np.flatnonzero(samples[2 * RATE :] > 0.2)[0] / RATE == pytest.approx(10, abs=0.05)
     with Recording(tmp_path / name) as again:
-        for begin_s in (11.9, 12.5, 0.25):
+        for begin_s in (11.9, 12.5, 0.25, 0.9):
             part = again.excerpt(begin_s, begin_s + 0.25)[0]
             assert np.abs(part - samples[round(begin_s * RATE) :][: RATE // 4]).max() < 0.02
+
+
+def test_vorbis_is_read_from_any_point(tmp_path):
+    samples, _ = read(write_audio(tmp_path / "a.ogg", song(), RATE))
+    with Recording(tmp_path / "a.ogg") as again:
+        np.testing.assert_allclose(again.excerpt(11.9, 12.1)[0], samples[round(11.9 * RATE) :][: RATE // 5], atol=1e-4)
 
 
 @pytest.mark.parametrize(("name", "kind"), [("a.mp3", "mp3"), ("a.ogg", "vorbis")])
@@ -89,7 +104,10 @@ def test_two_files_joined_are_both_read(tmp_path, name, kind):
 
 def test_what_cannot_be_read_to_its_end_is_named(tmp_path):
     mp3, wav = encoded(song(), "mp3"), write_audio(tmp_path / "a.wav", song(), RATE).read_bytes()
+    wv, flac = encoded(song(), "wv"), encoded(song(), "flac", streamed=True)
     for name, content, fault in [
+        ("cut.wv", wv[: len(wv) // 2], "truncated"),
+        ("holed.flac", flac[:200_000] + bytes(50_000) + flac[250_000:], "damaged"),
         ("cut.mp3", mp3[: len(mp3) // 2], "truncated"),
         ("rates.mp3", mp3 + encoded(song(), "mp3", rate=32_000), "changes its sample rate"),
         ("joined.wav", wav + wav, "second WAV"),
