@@ -1,5 +1,6 @@
 """Opening a bundle of any of the three formats."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -25,6 +26,13 @@ def is_bundle(path: Path) -> bool:
     if path.is_file():
         return path.suffix.lower() == ".kgu"
     return any((path / name).exists() for name in (GRAPH_FILE, koogu.FOLDER, raven.CONFIG_FILE))
+
+
+def copy_graph(source: Path, target: Path) -> None:
+    """The SavedModel alone, without what any format adds to it."""
+    (target / "variables").mkdir(parents=True)
+    for path in filter(Path.is_file, [source / GRAPH_FILE, *source.glob("variables/*")]):
+        shutil.copyfile(path, target / path.relative_to(source))
 
 
 @contextmanager

@@ -5,14 +5,28 @@ import zlib
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from model_bundle.description import BundleClass, BundleError, Butterworth, Description, read_json, write_json
 
 CONFIG_FILE = "audio_repr_pg.json"
 VERSION = 1
 MAX_UNPACKED_BYTES = 2 << 30
 MAX_MEMBERS = 10_000
+THRESHOLD = 0.5
+"""PAMGuard has one for all classes."""
+UNMAPPED = "unmapped"
+"""A second signature, which gives the scores as they were before `mapped`."""
+_TRANSFORMS = ["load_audio", "filter_wav", "normalize_wav"]
 
 _FILTER_KINDS = {0: ("lowpass", ["highcut"]), 1: ("highpass", ["lowcut"]), 2: ("bandpass", ["lowcut", "highcut"])}
+
+
+def mapped(scores: Any, thresholds: ArrayLike) -> Any:
+    """Scores in the same order, with each class's threshold moved to `THRESHOLD`. `1 - thresholds` maps them back."""
+    own = np.clip(thresholds, 1e-3, 1 - 1e-3).astype(np.float32)
+    return scores * (1 - own) / (scores * (1 - own) + (1 - scores) * own)
 
 
 def write(description: Description, folder: Path) -> None:
@@ -37,9 +51,7 @@ def read(folder: Path) -> Description:
     try:
         if (version := float(config["version_info"]["version"])) > VERSION:
             raise BundleError(f"{path}: has the newer version {version:g}; only 1 is known.")
-        transforms = {transform["name"]: transform.get("params") or {} for transform in config["transforms"]}
-        if unknown := transforms.keys() - {"load_audio", "filter_wav", "normalize_wav"}:
-            raise BundleError(f"{path}: needs PAMGuard to apply {', '.join(sorted(unknown))}, which is not supported.")
+        transforms = _read_transforms(config["transforms"], path)
         names = config["class_info"]["name_class"]
         if config["class_info"]["num_class"] != len(names):
             raise BundleError(f"{path}: num_class is {config['class_info']['num_class']}, but it names {len(names)}.")
@@ -59,6 +71,21 @@ def read(folder: Path) -> Description:
         raise BundleError(f"{path}: lacks the field {error}.") from error
     except (TypeError, ValueError, AttributeError) as error:
         raise BundleError(f"{path}: is not laid out as PAMGuard expects ({error}).") from error
+
+
+def _read_transforms(listed: list[dict[str, Any]], path: Path) -> dict[str, dict[str, Any]]:
+    """Only what can be done here just as PAMGuard would do it."""
+    transforms = {transform["name"]: transform.get("params") or {} for transform in listed}
+    names = [transform["name"] for transform in listed]
+    if unknown := transforms.keys() - _TRANSFORMS:
+        unsupported = ", ".join(sorted(unknown))
+    elif parameters := transforms.get("normalize_wav"):
+        unsupported = f"normalize_wav with parameters ({', '.join(parameters)})"
+    elif names != [name for name in _TRANSFORMS if name in transforms]:
+        unsupported = " and then ".join(names)
+    else:
+        return transforms
+    raise BundleError(f"{path}: needs PAMGuard to apply {unsupported}, which is not supported.")
 
 
 def _read_filter(params: dict[str, Any], path: Path) -> Butterworth:

@@ -1,6 +1,10 @@
 """Writing a SavedModel that old TensorFlow runtimes load, and running one the way they do."""
 
-from collections.abc import Callable, Mapping, Sequence
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,13 +15,14 @@ from numpy.typing import NDArray
 from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
-from model_bundle.bundle import GRAPH_FILE
+from model_bundle.bundle import GRAPH_FILE, copy_graph
 from model_bundle.description import BundleError, Description
 from model_bundle.graph_safety import unsafe_operations
 
 MAX_SEGMENT_SAMPLES = 50_000_000
+_WORKING_FOLDER = threading.Lock()
 
-Signature = tuple[Callable[[Any], Any], Sequence[int]]
+Signature = tuple[Callable[[Any], Any], Sequence[int | None]]
 """A function from inputs to scores, and the shape of one input."""
 
 
@@ -26,10 +31,41 @@ def write_frozen(signatures: Mapping[str, Signature], folder: Path) -> None:
     module = tf.Module()
     served = {name: _frozen(*signature) for name, signature in signatures.items()}
     module.served = served
-    tf.saved_model.save(module, str(folder), signatures=served)
+    target = folder.absolute()
+    with _plain_path() as plain:
+        tf.saved_model.save(module, str(plain), signatures=served)
+        shutil.copytree(plain, target, dirs_exist_ok=True, copy_function=shutil.copyfile)
 
 
-def _frozen(function: Callable[[Any], Any], shape: Sequence[int]) -> Any:
+@contextmanager
+def _plain_path() -> Iterator[Path]:
+    """TensorFlow takes brackets in a path for a pattern, and on Windows fails on accents and network shares.
+
+    The temporary folder's own path may hold the user's name, so this one is relative, and lasts as long as the block.
+    """
+    with _WORKING_FOLDER, tempfile.TemporaryDirectory(prefix="graph-") as scratch, chdir(scratch):
+        yield Path("saved-model")
+
+
+def of_about(samples: int, function: Callable[[Any], Any]) -> Signature:
+    """Also takes segments that are a little short or long. More than that is a wrong setting, and fails aloud."""
+    slack = min(max(8, samples // 100), samples // 4)
+
+    def scores(segments: Any) -> Any:
+        is_near = tf.abs(tf.shape(segments)[1] - samples) <= slack
+        with tf.control_dependencies([tf.Assert(is_near, [f"This model takes segments of {samples} samples."])]):
+            # Mirrored through the last sample, since silence after a loud sound would be a click.
+            onward = 2 * segments[:, -1:] - tf.reverse(segments[:, -slack - 1 : -1], [1])
+        return function(tf.reshape(tf.concat([segments, onward], 1)[:, :samples], [-1, samples]))
+
+    return scores, [None]
+
+
+def signature_names(folder: Path) -> list[str]:
+    return list(_read_meta_graph(folder).signature_def)
+
+
+def _frozen(function: Callable[[Any], Any], shape: Sequence[int | None]) -> Any:
     spec = tf.TensorSpec([None, *shape], tf.float32, name="inputs")
     constant = convert_variables_to_constants_v2(tf.function(function, autograph=False).get_concrete_function(spec))
     return tf.function(lambda inputs: {"scores": constant(inputs)[0]}, input_signature=[spec], autograph=False)
@@ -53,11 +89,13 @@ class SessionModel:
         self.samples = _segment_length(self.input, description, folder)
 
         self.session = tf.compat.v1.Session(graph=tf.Graph())
-        try:
-            with self.session.graph.as_default():
-                tf.compat.v1.saved_model.loader.load(self.session, meta_graph.meta_info_def.tags, str(folder))
-        except (tf.errors.OpError, OSError, RuntimeError, ValueError, KeyError) as error:
-            raise BundleError(f"{folder}: is truncated or damaged, and does not load ({_gist(error)}).") from error
+        source = folder.absolute()
+        with _plain_path() as plain, self.session.graph.as_default():
+            copy_graph(source, plain)
+            try:
+                tf.compat.v1.saved_model.loader.load(self.session, meta_graph.meta_info_def.tags, str(plain))
+            except (tf.errors.OpError, OSError, RuntimeError, ValueError, KeyError) as error:
+                raise BundleError(f"{folder}: is truncated or damaged, and does not load ({_gist(error)}).") from error
 
     def __enter__(self) -> Self:
         return self
@@ -115,7 +153,7 @@ def _choose(signatures: Mapping[str, Any], description: Description, folder: Pat
     if description.signature is None:
         by_preference = sorted(signatures, key=lambda name: name != "serving_default")
         inputs = [(name, one) for name in by_preference for one in signatures[name].inputs.values()]
-        names = [name for name, one in inputs if _shape(one)[1:2] == [description.samples]] or [None]
+        names = [name for name, one in inputs if _shape(one)[1:2] in ([description.samples], [-1])] or [None]
     if names[0] not in signatures:
         wanted = f'named "{names[0]}"' if names[0] else f"that takes {description.samples} samples"
         raise BundleError(f"{folder}: its graph has no signature {wanted}. It has: {', '.join(signatures) or 'none'}.")
@@ -138,9 +176,10 @@ def _segment_length(tensor: Any, description: Description, folder: Path) -> int:
         raise BundleError(
             f"{folder}: its input must be float32 [any batch, samples], not {tf.as_dtype(tensor.dtype).name} {shape}."
         )
-    if not 0 < shape[1] <= MAX_SEGMENT_SAMPLES:
+    samples = shape[1] if shape[1] > 0 else description.samples or 0
+    if not 0 < samples <= MAX_SEGMENT_SAMPLES:
         raise BundleError(f"{folder}: its input needs a fixed number of samples, of at most {MAX_SEGMENT_SAMPLES:,}.")
-    return shape[1]
+    return samples
 
 
 def _gist(error: Exception) -> str:

@@ -25,16 +25,22 @@ class Verified:
     """From the scores that were expected, if any were."""
 
 
-def verify(path: Path, *, expected: Callable[[Array], Array] | None = None, tolerance: float = 1e-3) -> Verified:
+def verify(
+    path: Path,
+    *,
+    expected: Callable[[Array], Array] | None = None,
+    tolerance: float = 1e-3,
+    restored: Callable[[Array], Array] = lambda scores: scores,
+) -> Verified:
     """Raises `BundleError`, saying what would stop the bundle from working.
 
-    `expected` gives the scores that it should produce for [segments, samples].
+    `expected` gives the scores that it should produce for [segments, samples], once they are `restored` to that scale.
     """
     with open_bundle(path) as bundle, SessionModel(bundle.folder, bundle.description) as model:
         description = replace(bundle.description, samples=model.samples)
         segments = probe_segments(model.samples)
         scores = check_scores(bundle, model, segments)
-        difference = None if expected is None else float(np.abs(scores - expected(segments)).max())
+        difference = None if expected is None else float(np.abs(restored(scores) - expected(segments)).max())
         if difference is not None and not difference <= tolerance:
             raise BundleError(f"{bundle.folder}: its scores differ from the model's own by {difference:.2g}.")
         return Verified(bundle.format, description, difference)

@@ -1,15 +1,16 @@
 """Making one of our model folders from another program's bundle. `foreign` runs this module as a program."""
 
 import logging
-import shutil
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from model_bundle.bundle import GRAPH_FILE, Bundle, open_bundle
+from model_bundle import pamguard
+from model_bundle.bundle import Bundle, copy_graph, open_bundle
 from model_bundle.description import BundleError
 from raven_katydid.errors import KatydidError
 from raven_katydid.model.card import (
@@ -32,17 +33,18 @@ _SEGMENTS_PER_ADVANCE = 4
 
 def import_bundle(path: Path, folder: Path, identity: str) -> None:
     load_tensorflow()
-    from model_bundle.saved_model import SessionModel
+    from model_bundle.saved_model import SessionModel, signature_names
     from model_bundle.verifying import check_scores, probe_segments
 
-    with open_bundle(path) as bundle, SessionModel(bundle.folder, bundle.description) as model:
-        segments = probe_segments(model.samples)
-        scores = check_scores(bundle, model, segments)
-        shutil.copytree(
-            bundle.folder / "variables", folder / SAVED_MODEL_FOLDER / "variables", copy_function=shutil.copyfile
-        )
-        shutil.copyfile(bundle.folder / GRAPH_FILE, folder / SAVED_MODEL_FOLDER / GRAPH_FILE)
-        if onnx := _converted(model.frozen, segments, scores):
+    with open_bundle(path) as bundle:
+        # Our own card has the thresholds that go with the scores as the model gave them.
+        if (bundle.folder / CARD_FILE).exists() and pamguard.UNMAPPED in signature_names(bundle.folder):
+            bundle = replace(bundle, description=replace(bundle.description, signature=pamguard.UNMAPPED))
+        with SessionModel(bundle.folder, bundle.description) as model:
+            segments = probe_segments(model.samples)
+            onnx = _converted(model.frozen, segments, check_scores(bundle, model, segments))
+        copy_graph(bundle.folder, folder / SAVED_MODEL_FOLDER)
+        if onnx:
             (folder / ONNX_FILE).write_bytes(onnx)
         card = _card(bundle, model.samples, identity)
         write_card(card.model_copy(update={"graph": describe_graph(onnx) if onnx else None}), folder)

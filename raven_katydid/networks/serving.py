@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from keras import ops
 
-from model_bundle import koogu
-from model_bundle.saved_model import SessionModel, Signature
+from model_bundle import koogu, pamguard
+from model_bundle.saved_model import SessionModel, Signature, of_about
 from raven_katydid.audio.filters import butterworth_taps
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.model.card import SAVED_MODEL_FOLDER, ImportedGraph, ModelCard
@@ -15,16 +15,26 @@ from raven_katydid.networks.assembly import load_network, score_segments
 from raven_katydid.networks.spectrogram import Tensor, convolve_valid, normalise
 
 
-def signatures(folder: Path, card: ModelCard, *, for_koogu: bool) -> dict[str, Signature]:
+def signatures(folder: Path, card: ModelCard, to: str) -> dict[str, Signature]:
     front_end = card.front_end
-    name = koogu.WAVEFORMS if for_koogu else "serving_default"
-    if not isinstance(front_end, FrontEnd):
-        return {name: (_imported(folder, front_end), [front_end.segment])}
-    network = load_network(folder)
-    result: dict[str, Signature] = {name: (lambda x: score_segments(network, x, front_end), [front_end.segment])}
-    if for_koogu:
-        result[koogu.SPECTROGRAMS] = (lambda x: network(x, training=False), [front_end.bins, front_end.frames])
-    return result
+    others: dict[str, Signature] = {}
+    if isinstance(front_end, FrontEnd):
+        network = load_network(folder)
+        scores = _ours(network, front_end)
+        others[koogu.SPECTROGRAMS] = (lambda x: network(x, training=False), [front_end.bins, front_end.frames])
+    else:
+        scores = _imported(folder, front_end)
+    exact: Signature = (scores, [front_end.segment])
+    if to == "pamguard":
+        # PAMGuard rounds a segment's length down twice when it resamples.
+        thresholds = [one.threshold for one in card.classes]
+        served = of_about(front_end.segment, lambda x: pamguard.mapped(scores(x), thresholds))
+        return {"serving_default": served, pamguard.UNMAPPED: exact}
+    return {koogu.WAVEFORMS: exact} | others if to == "koogu" else {"serving_default": exact}
+
+
+def _ours(network: Callable[..., Tensor], front_end: FrontEnd) -> Callable[[Tensor], Tensor]:
+    return lambda segments: score_segments(network, segments, front_end)
 
 
 def _imported(folder: Path, graph: ImportedGraph) -> Callable[[Tensor], Tensor]:

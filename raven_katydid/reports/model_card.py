@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from model_bundle import pamguard
 from raven_katydid.model.card import ModelCard
 from raven_katydid.wording import counted
 
@@ -11,7 +12,8 @@ _INSTALLING = {
     "raven": "Copy this folder into C:\\Users\\<you>\\Raven Pro 1.6\\Models (Raven Pro 1.6.5 or later).\n"
     "The Learning Detector lists it under the folder's name.",
     "pamguard": "In PAMGuard's deep learning module, choose this .kgu file as the model.\n"
-    "The format holds no thresholds or hop: enter those given here, and untick suppressed classes.",
+    f"Set its one threshold to {pamguard.THRESHOLD}. The scores in this file are mapped so that this gives each class\n"
+    "its own threshold, as listed above. Set the hop to the advance above, and untick suppressed classes.",
     "koogu": "Give the folder that holds `koogu` to koogu.recognize.\n"
     "The format holds no thresholds or bands: pass threshold, frequency_extents and reject_class.",
 }

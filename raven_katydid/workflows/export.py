@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from model_bundle import koogu, pamguard, raven
 from model_bundle.description import BundleClass, Description
 from raven_katydid.atomic import atomic_file, atomic_folder, is_free, write_text
@@ -51,13 +53,16 @@ def export(model: StrPath, *, to: str, out: StrPath, install: bool = False) -> E
     from model_bundle.verifying import verify
     from raven_katydid.networks.serving import signatures
 
+    def restored(scores: np.ndarray) -> np.ndarray:
+        return pamguard.mapped(scores, [1 - one.threshold for one in card.classes]) if to == "pamguard" else scores
+
     with KatydidError.from_bundle_errors(), _staged(out, to) as staged:
         folder = staged / koogu.FOLDER if to == "koogu" else staged
-        write_frozen(signatures(opened.folder, card, for_koogu=to == "koogu"), folder)
+        write_frozen(signatures(opened.folder, card, to), folder)
         _WRITERS[to](_description(card), folder)
         write_card(card, folder)
         write_text(staged / MODEL_CARD_FILE, model_card_text(card, to))
-        verified = verify(staged, expected=opened.score_alone, tolerance=opened.bundle_tolerance)
+        verified = verify(staged, expected=opened.score_alone, tolerance=opened.bundle_tolerance, restored=restored)
     if installed and installed != out:
         with atomic_folder(installed) as partial:
             shutil.copytree(out, partial, dirs_exist_ok=True)

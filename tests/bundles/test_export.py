@@ -1,12 +1,13 @@
 import json
 import shutil
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 import tensorflow as tf
-from helpers import run, write_audio
+from helpers import run, tones, write_audio
 from numpy.lib.stride_tricks import sliding_window_view
 
 import raven_katydid
@@ -99,6 +100,38 @@ def test_a_bundle_imports_again_with_its_classes_advance_and_scores(named, choru
             config = json.loads(archive.read("audio_repr_pg.json"))
         assert config["transforms"] == [{"name": "load_audio", "params": {"sr": 96_000}}]
         assert (config["model_info"]["input_shape"], config["seg_size"]) == ([-1, 76_800, 1, 1], {"size_ms": 800})
+
+
+@pytest.mark.parametrize(("to", "name"), [("raven", "b"), ("pamguard", "b.kgu"), ("koogu", "b")])
+def test_bundles_work_in_a_folder_of_any_name(small, tmp_path, monkeypatch, to, name):
+    folder = tmp_path / "José [1]"
+    (folder / "temp").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("tempfile.tempdir", str(folder / "temp"))
+    monkeypatch.setenv("RAVEN_KATYDID_CACHE", str(folder / "cache"))
+    assert run("export", small, "--to", to, "--out", f"José [1]/{name}").exit_code == 0
+    assert run("verify", folder / name).exit_code == 0 and Path.cwd() == tmp_path
+    if to == "pamguard":  # which reads the graph from its cache too
+        assert raven_katydid.export(folder / name, to="raven", out=folder / "again").largest_difference < 1e-4
+
+
+def test_a_kgu_takes_lengths_a_little_off_and_a_half_is_each_classs_own_threshold(small, tmp_path):
+    model = shutil.copytree(small, tmp_path / "model")
+    samples = tones(1, [(0.3, 0.6)], 8000, 2000).astype(np.float32)[np.newaxis]
+    card, own = read_card(model), open_any_model(model).score_alone(samples[:, :6400])[0]
+    classes = [one.model_copy(update={"threshold": float(at)}) for one, at in zip(card.classes, own, strict=True)]
+    write_card(card.model_copy(update={"classes": tuple(classes)}), model)
+    with zipfile.ZipFile(raven_katydid.export(model, to="pamguard", out=tmp_path / "a.kgu").bundle) as archive:
+        archive.extractall(tmp_path / "b")
+    assert np.abs(own - 0.5).min() > 0.01 and "one threshold to 0.5" in (tmp_path / "b/README.txt").read_text()
+    for length in (6397, 6399, 6400, 6403):
+        np.testing.assert_allclose(session_scores(tmp_path / "b", samples[:, :length]), 0.5, atol=0.01)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="takes segments of 6400 samples"):
+        session_scores(tmp_path / "b", samples)
+
+    again = open_any_model(tmp_path / "a.kgu")
+    assert again.card.classes == tuple(classes)
+    np.testing.assert_allclose(again.score_alone(samples[:, :6400])[0], own, atol=1e-4)
 
 
 def test_an_export_whose_scores_are_wrong_is_not_put_in_place(model, tmp_path, monkeypatch):

@@ -122,6 +122,19 @@ def test_a_raven_model_that_does_not_convert_runs_in_tensorflow_with_its_thresho
     ]
 
 
+@pytest.mark.parametrize(
+    ("transforms", "message"),
+    [
+        ([{"name": "normalize_wav", "params": {"mean": 0, "std": 1}}], "normalize_wav with parameters (mean, std)"),
+        ([{"name": "normalize_wav"}, {"name": "filter_wav"}], "normalize_wav and then filter_wav"),
+    ],
+)
+def test_a_kgu_whose_audio_would_be_prepared_otherwise_than_in_pamguard_is_refused(tmp_path, transforms, message):
+    config = bundle(tmp_path, write=pamguard.write) / "audio_repr_pg.json"
+    edit_json(config, lambda content: content["transforms"].extend(transforms))
+    assert message in refusal(tmp_path)
+
+
 def test_a_kgus_filter_is_honoured_and_it_is_converted_only_once(tmp_path, caplog):
     highpass = {
         "name": "filter_wav",
