@@ -8,6 +8,7 @@ import click
 import raven_katydid
 from raven_katydid.cli.options import (
     audio_argument,
+    time_expansion_option,
     time_pattern_option,
 )
 from raven_katydid.cli.output import PATH, exit_if_any, print_table, shown
@@ -30,6 +31,7 @@ from raven_katydid.cli.output import PATH, exit_if_any, print_table, shown
 @click.option("--seed", type=click.IntRange(0), default=0, help="The same seed gives the same sample.")
 @click.option("--timezone", metavar="ZONE", help="The sites' own, such as America/Panama or UTC-5.")
 @time_pattern_option
+@time_expansion_option
 def sample(audio: tuple[Path, ...], **options: Any) -> None:
     """Draw clips to label from every recorder and hour."""
     result = raven_katydid.sample(audio, **options)
@@ -51,6 +53,8 @@ def sample(audio: tuple[Path, ...], **options: Any) -> None:
 @click.option(
     "--min-calling-s", type=click.FloatRange(0), default=0, help="Seconds of calling, for presence on a night."
 )
+@click.option("--verdicts", multiple=True, type=PATH, help="A reviewed table or results folder, beside its own.")
+@click.option("--confirmed-only", is_flag=True, help="Presence needs confirmed calls. Unreviewed nights are NA.")
 def activity(detections: Path, **options: Any) -> None:
     """Show which species calls when and where.
 

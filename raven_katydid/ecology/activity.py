@@ -1,8 +1,8 @@
 """Calling for each hour that was recorded, so that gaps and duty cycles do not read as silence.
 
 A night runs from noon to noon and is named by the date on which it begins. Calling time is the time that
-a class's detections cover on any channel. A detection is counted in the hour in which it begins, and once
-however many channels heard it.
+a class's detections cover on any channel. Each detection is a call. It is counted in the hour in which it begins,
+and once however many channels heard it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +18,8 @@ PLACE = ["site", "night", "hour"]
 AMOUNTS = ["recorded_s", "calling_s", "detections"]
 _STEP_S = 900
 """Every zone's hours begin on a quarter of an hour of UTC."""
+_BETWEEN_MICROPHONES_S = 0.005
+"""A short pulse may have left one microphone before it reaches the next."""
 
 Pieces = Callable[[Spans, NDArray[np.intp]], pd.DataFrame]
 """From spans within recordings, and those recordings' rows, to pieces with their place, `seconds` and `span`."""
@@ -71,7 +73,8 @@ def _tally(
             own = own[rows[own] >= 0]
             own = own[is_heard[kind[rows[own]]] & (spans.begin_s[own] < lengths_s[rows[own]])]
             within = Spans(spans.begin_s[own], np.minimum(spans.end_s[own], lengths_s[rows[own]]))
-            bouts, bout_rows, is_counted = _across_channels(within, rows[own], channels[own])
+            bouts, bout_rows, _ = _bouts(within, rows[own], 0)
+            is_counted = _on_best_channel(_bouts(within, rows[own], _BETWEEN_MICROPHONES_S)[2], channels[own])
             part = effort[is_heard[effort.kind]].groupby(place).seconds.sum().to_frame("recorded_s")
             part["calling_s"] = pieces(bouts, bout_rows).groupby(place).seconds.sum()
             part["detections"] = (
@@ -82,25 +85,24 @@ def _tally(
     return with_rates(pd.concat(parts(), ignore_index=True)[["class", *place, *AMOUNTS]])
 
 
-def _across_channels(
-    spans: Spans, rows: NDArray[np.intp], channels: NDArray[np.int64]
-) -> tuple[Spans, NDArray[np.intp], NDArray[np.bool_]]:
-    """Bouts of overlapping detections, with their recordings, and which detections count.
-
-    In each bout those are the detections of the channel that has the most.
-    """
+def _bouts(spans: Spans, rows: NDArray[np.intp], gap_s: float) -> tuple[Spans, NDArray[np.intp], NDArray[np.intp]]:
+    """Stretches of overlapping detections, their recordings, and the stretch of each detection."""
     # With recordings far apart on one clock, a single merge joins channels and never joins recordings.
     spacing_s = np.ceil(spans.end_s.max(initial=0)) + 1
     apart = Spans(spans.begin_s + spacing_s * rows, spans.end_s + spacing_s * rows)
-    bouts = apart.merged()
-    bout = np.searchsorted(bouts.begin_s, apart.begin_s, "right") - 1
-    pairs, counts = np.unique(bout << 17 | channels, return_counts=True)
-    best_channel = np.zeros(len(bouts), np.int64)
-    by_count = pairs[np.lexsort([-pairs, counts])]
-    best_channel[by_count >> 17] = by_count % (1 << 17)
+    bouts = apart.merged(gap_s)
     bout_rows = (bouts.begin_s // spacing_s).astype(np.intp)
     within = Spans(bouts.begin_s - spacing_s * bout_rows, bouts.end_s - spacing_s * bout_rows)
-    return within, bout_rows, channels == best_channel[bout]
+    return within, bout_rows, np.searchsorted(bouts.begin_s, apart.begin_s, "right") - 1
+
+
+def _on_best_channel(bout: NDArray[np.intp], channels: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """The detections of the channel that has the most in their bout."""
+    pairs, counts = np.unique(bout << 17 | channels, return_counts=True)
+    best_channel = np.zeros(bout.max(initial=0) + 1, np.int64)
+    by_count = pairs[np.lexsort([-pairs, counts])]
+    best_channel[by_count >> 17] = by_count % (1 << 17)
+    return channels == best_channel[bout]
 
 
 def with_rates(totals: pd.DataFrame) -> pd.DataFrame:
@@ -110,6 +112,10 @@ def with_rates(totals: pd.DataFrame) -> pd.DataFrame:
 
 def pooled(activity: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return with_rates(activity.groupby(by)[AMOUNTS].sum())
+
+
+def night_of(local: NDArray[np.datetime64]) -> NDArray[np.datetime64]:
+    return (local - np.timedelta64(12, "h")).astype("datetime64[D]")
 
 
 def nights_of(recordings: pd.DataFrame, zone: tzinfo) -> pd.DatetimeIndex:
@@ -135,5 +141,11 @@ def _by_hour(spans: Spans, zone: tzinfo) -> pd.DataFrame:
     steps, owners = expand_ranges(first, np.maximum(first + 1, np.ceil(spans.end_s / _STEP_S - 1e-9)))
     local = pd.to_datetime(steps * _STEP_S, unit="s", utc=True).tz_convert(zone).tz_localize(None)
     seconds = overlap_s(spans[owners], Spans.of(np.column_stack([steps, steps + 1]) * _STEP_S))
-    night = (local - pd.Timedelta(hours=12)).normalize()
-    return pd.DataFrame({"span": owners, "night": night, "hour": local.hour, "seconds": seconds})
+    return pd.DataFrame(
+        {
+            "span": owners,
+            "night": night_of(local.to_numpy()).astype(local.dtype),
+            "hour": local.hour,
+            "seconds": seconds,
+        }
+    )

@@ -2,20 +2,25 @@
 
 from dataclasses import dataclass
 from datetime import date, timedelta, tzinfo
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from astral import Observer, moon, sun
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from numpy.typing import NDArray
 
 from raven_katydid.ecology.activity import pooled, with_short_gaps
 from raven_katydid.reports.pictures import figure_url, in_any_script, literal
+from raven_katydid.wording import counted
 
-_RATE = "Calling, s per hour recorded"
+_LONGEST_COUNTED_S = 1
+"""Classes whose calls last longer on average are drawn by their calling time, as a chorus is one detection."""
+_LEAST_RANGE_C = 1
 _MOST_SITE_LINES = 8
 _LONGEST_GAP_NIGHTS = 5
 _MOST_DATES = 8
@@ -95,16 +100,16 @@ class ClassPictures:
         self._figure = Figure(figsize=(10, 5.4), layout="constrained")
         panels = self._figure.subplots(2, 2, width_ratios=[4, 1], height_ratios=[2, 1])
         (by_night, self._hours), (self._season, key) = panels
-        self._map = _heat_map(by_night, nights, 24, _RATE, "viridis")
+        self._map = _heat_map(by_night, nights, 24, "Unit", "viridis")
         by_night.set_yticks(np.arange(0, 25, 3), [f"{(tick + 12) % 24:02}:00" for tick in range(0, 25, 3)])
 
         self._bars = self._hours.barh(np.arange(24) + 0.5, 0, 0.9, color="#3c8d5a")
         self._hours.sharey(by_night)
         self._hours.tick_params(labelleft=False)
-        self._hours.set_xlabel("All nights, s per hour")
+        self._hours.set_xlabel("All nights")
 
         self._season.sharex(by_night)
-        self._season.set(ylabel="s per hour", ylim=_WIDEST_LABELS)
+        self._season.set(ylabel="Unit", ylim=_WIDEST_LABELS)
         is_few, blank = len(sites) <= _MOST_SITE_LINES, np.zeros((len(nights), len(sites)))
         self._lines = self._season.plot(blank, marker=".", lw=1, color=None if is_few else "0.75")
         self._lines += self._season.plot(blank[:, 0], "k_-", lw=2)
@@ -122,9 +127,14 @@ class ClassPictures:
         _fix_layout(self._figure)
 
     def of(self, activity: pd.DataFrame) -> str:
-        def rate(*by: str) -> pd.Series:
-            return pooled(activity, list(by)).calling_s_per_hour
+        is_counted = activity.calling_s.sum() <= _LONGEST_COUNTED_S * activity.detections.sum()
 
+        def rate(*by: str) -> pd.Series:
+            return pooled(activity, list(by))["detections_per_hour" if is_counted else "calling_s_per_hour"]
+
+        unit = "Calls per hour" if is_counted else "Calling, s per hour"
+        self._season.set_ylabel(unit)
+        cast(Colorbar, self._map.colorbar).set_label(f"{unit} recorded")
         from_noon = (np.arange(24) + 12) % 24
         grid = rate("hour", "night").unstack("night").reindex(index=from_noon, columns=self._nights)
         self._map.set(data=grid, clim=(0, _top(grid)))
@@ -137,6 +147,25 @@ class ClassPictures:
             line.set_ydata(values)
         self._season.set_ylim(0, 1.05 * _top(by_site))
         return figure_url(self._figure)
+
+
+def pulse_rate_pictures(rates: pd.DataFrame) -> dict[str, str]:
+    """For each class, a dot for each recording, and the straight line that fits them."""
+    figure, pictures = Figure(figsize=(4.6, 3.2)), {}
+    axes = figure.add_axes((0.15, 0.15, 0.82, 0.76))
+    for name, rows in rates.groupby("label"):
+        axes.clear()
+        warmth, rate = rows.temperature_c.to_numpy(), rows.pulse_rate_hz.to_numpy()
+        axes.plot(warmth, rate, ".", color="#3c8d5a", alpha=max(0.1, min(1, 10 / len(rows) ** 0.5)))
+        axes.set(xlabel="Recorder's temperature, °C", ylabel="Pulses per second")
+        title = counted(len(rows), "recording")
+        if len(rows) > 2 and np.ptp(warmth) >= _LEAST_RANGE_C:
+            line, ends = np.polyfit(warmth, rate, 1), [warmth.min(), warmth.max()]
+            axes.plot(ends, np.polyval(line, ends), "k-", lw=1.2)
+            title += f", {line[0]:+.2f} pulses per second for each °C"
+        axes.set_title(title, fontsize=9)
+        pictures[str(name)] = figure_url(figure)
+    return pictures
 
 
 def _fix_layout(figure: Figure) -> None:

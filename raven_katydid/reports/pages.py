@@ -45,7 +45,7 @@ def write_page(template: str, path: Path, companions: Mapping[str, bytes] | None
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    templates.filters["figure"] = _figure
+    templates.filters |= {"figure": _figure, "rate": _rate}
     write_text(path, templates.get_template(template).render(values, companions=" ".join(dict.fromkeys(digests))))
     for file, content in files.items():
         write_bytes(file, content)
@@ -60,3 +60,8 @@ def _set_aside(files: list[Path]) -> None:
 
 def _figure(value: float | None, pattern: str = ".2f") -> str:
     return "\N{EN DASH}" if pd.isna(value) else format(value, pattern)
+
+
+def _rate(value: float) -> str:
+    """A rare call must not be rounded to none."""
+    return _figure(value, ".2g" if 0 < value < 1 else ",.1f")

@@ -1,81 +1,173 @@
 """`read_results`: the one way in which results are read, with the user's edits."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from raven_katydid.annotations.frame import Columns, complete, concatenate, rows_by_value, take, to_frame
-from raven_katydid.annotations.headers import DETECTIONS_CSV, header_key
+from raven_katydid.annotations.class_names import read_class_names, renamed
+from raven_katydid.annotations.frame import Columns, concatenate, rows_by_value, take, to_frame
+from raven_katydid.annotations.headers import DETECTIONS_CSV, ID_HEADER
+from raven_katydid.annotations.pairing import AudioIndex, path_parts
 from raven_katydid.annotations.playback import Playback
-from raven_katydid.annotations.verdicts import VERDICT, read_verdicts
+from raven_katydid.annotations.verdicts import (
+    CONFIRMED,
+    VERDICT,
+    VERDICTS_TABLE,
+    Verdicts,
+    column_called,
+    reviewed_tables,
+    verdicts_in,
+)
 from raven_katydid.errors import KatydidError, TableError
 from raven_katydid.files import StrPath, absolute, require_existing
 from raven_katydid.results.csvs import RECORDINGS_CSV
-from raven_katydid.results.edited_detections import (
-    read_edited_csv,
-    read_edited_table,
-    recordings_of,
-    with_edited_detections,
-    with_ids,
-)
-from raven_katydid.results.edited_recordings import read_recordings_csv, with_edited_recordings
+from raven_katydid.results.edited_detections import read_edited_csv, read_edited_table, with_edited_detections, with_ids
+from raven_katydid.results.edited_recordings import id_by_file, read_recordings_csv, with_edited_recordings
 from raven_katydid.results.entries import HEARD, Entry
 from raven_katydid.results.folder import UNEDITED_RECORDINGS, listed_entries, not_results, plan_of
-from raven_katydid.results.frames import frames_of, index_of, stored_detections, stored_recordings
+from raven_katydid.results.frames import frames_of, index_of, objects, stored_detections, stored_recordings
 from raven_katydid.results.journal import Journal
+from raven_katydid.results.verdicts import PLACE, place, repeats, with_verdicts
 from raven_katydid.wording import counted, listing
 
 log = logging.getLogger(__name__)
 
-VERDICTS_TABLE = "verdicts.selections.txt"
+_OUR_ID = re.compile(r"(r[0-9a-f]{16})-")
 
 
 @dataclass(frozen=True)
 class Results:
     folder: Path
-    recordings: pd.DataFrame
-    detections: pd.DataFrame
     classes: list[str]
     """Those that were listened for, and any that the user has added."""
     model: str
-    _verdict_tables: Sequence[Path] = field(repr=False)
+    renames: Mapping[str, str]
+    recording_columns: Columns = field(repr=False)
+    detection_columns: Columns = field(repr=False)
+    """What the frames are made from."""
+    tables_with_verdicts: Sequence[Path] = field(repr=False)
+    """Among the recordings' own."""
     _id_of: Mapping[str, str] = field(repr=False)
-    _playbacks: Mapping[str, Playback] = field(repr=False)
+    playbacks: Mapping[str, Playback] = field(repr=False)
     """Of the recordings that Raven does not play as they were in life."""
+
+    @property
+    def recordings(self) -> pd.DataFrame:
+        return self._frames[0]
+
+    @property
+    def detections(self) -> pd.DataFrame:
+        return self._frames[1]
+
+    @cached_property
+    def _frames(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return frames_of(self.recording_columns, self.detection_columns)
+
+    @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        """Those of verdicts.selections.txt and of the recordings' own tables, each with its detection's id of today."""
+        said = self._said(())
+        placed = place(said, self.detection_columns)
+        said["id"][placed.source[placed.is_own]] = self.detection_columns["id"][placed.is_own]
+        classes = pd.Series(said.pop("classes"), dtype=object)
+        return to_frame(said).assign(classes=classes)
+
+    def judged(self, tables: Sequence[Path] = ()) -> "Results":
+        """With the detections as the folder's verdicts, and those in `tables`, make them. Each has its `verdict`."""
+        said = self._said(tables)
+        is_listed = index_of(said["recording"]).isin(self.recording_columns["id"])
+        if not is_listed.all():
+            files = sorted(set(said["file"][~is_listed]))
+            log.warning(listing("Verdicts do not count on recordings that these results lack", files, most=3))
+        detections = with_verdicts(self.detection_columns, take(said, is_listed))
+        added = {name for names in said["classes"][is_listed] for name in names} - {*self.classes}
+        recordings = _unheard_unless_found(
+            self.recording_columns, detections, added, {}, detections["verdict"] == CONFIRMED
+        )
+        classes = sorted({*self.classes, *added})
+        return replace(self, classes=classes, recording_columns=recordings, detection_columns=detections)
+
+    def _said(self, tables: Sequence[Path]) -> Columns:
+        own = [*self.tables_with_verdicts, *(path for path in [self.folder / VERDICTS_TABLE] if path.is_file())]
+        sources = [*own, *(path for path in tables if path != self.folder)]
+        said = self.placed(verdicts_in(reviewed_tables(sources), self.classes, self.renames))
+        return take(said, said["verdict"] != "")
+
+    def placed(self, verdicts: Verdicts) -> Columns:
+        """In true times, with ids, and with each recording's `file` of today."""
+        said = verdicts.detections
+        ids = self._recordings_of(said)
+        rows = index_of(self.recording_columns["id"]).get_indexer(index_of(objects(ids)))
+        files = np.where(rows < 0, said["file"], np.append(self.recording_columns["file"], "")[rows])
+        said = with_ids(self.retimed(said, ids, Playback.to_true), ids)
+        first = {"id": said["id"], "recording": said["recording"], "file": files}
+        core = {name: said[name] for name in PLACE} | {"verdict": said.pop(VERDICT), "classes": verdicts.classes}
+        return first | core | said | core
+
+    def _recordings_of(self, selections: Columns) -> list[str]:
+        """Ids come first, as other audio may since have been put at a path. Without one, the path's end must fit."""
+        name = column_called(ID_HEADER, selections)
+        written = selections[name] if name else [""] * len(selections["file"])
+        ids = [found[1] if (found := _OUR_ID.match(text or "")) else "" for text in written]
+        files = {file for file, said in zip(selections["file"], ids, strict=True) if not said}
+        by_file = {file: id_by_file(file, self._id_of) for file in files}
+        if strays := [file for file in files if by_file[file] not in self._id_of]:
+            listed = dict(zip(map(Path, self.recording_columns["file"]), self.recording_columns["id"], strict=True))
+            index = AudioIndex(listed)
+            for file in strays:
+                with suppress(TableError):  # several would do
+                    path = index.find(file, self.folder)
+                    if path and path_parts(file)[-2:-1] in ([], path_parts(str(path))[-2:-1]):
+                        by_file[file] = listed[path]
+        pairs = zip(ids, selections["file"], strict=True)
+        return [self._id_of.get(said, said) if said else by_file[file] for said, file in pairs]
 
     def retimed(
         self, selections: Columns, recordings: Sequence[str], how: Callable[[Playback, Columns], Columns]
     ) -> Columns:
         """`how` is a method of `Playback`, and `recordings` has each row's id."""
         result = {name: values.copy() for name, values in selections.items()}
-        for recording, rows in rows_by_value(np.asarray(recordings, object)).items() if self._playbacks else ():
-            if playback := self._playbacks.get(recording):
+        for recording, rows in rows_by_value(np.asarray(recordings, object)).items() if self.playbacks else ():
+            if playback := self.playbacks.get(recording):
                 for name, values in how(playback, take(selections, rows)).items():
                     result[name][rows] = values
         return result
 
-    @cached_property
-    def verdicts(self) -> pd.DataFrame:
-        """What was typed under Verdict, in verdicts.selections.txt or in the recordings' own tables."""
-        said = complete({"begin_s": [], VERDICT: ""})
-        if self._verdict_tables:
-            said = read_verdicts(self._verdict_tables).detections
-        said = take(said, said[VERDICT] != "")
-        ids = recordings_of(said, self._id_of)
-        about = self.recordings.set_index("id").reindex(ids)
-        said = self.retimed(said, ids, Playback.to_true)
-        frame = to_frame(with_ids(said, ids)).rename(columns={VERDICT: "verdict"})
-        frame.insert(2, "file", np.where(about.file.isna(), said["file"], about.file))
-        return frame
+    def renamed(self, renames: Mapping[str, str]) -> "Results":
+        """Where merged classes each have a detection of one call, the best is kept."""
+        before = self.detection_columns["label"]
+        detections = self.detection_columns | {"label": renamed(before, renames)}
+        names = [renames.get(name, name) for name in self.classes]
+        if merged := {name for name in names if names.count(name) > 1}:
+            rows = np.flatnonzero(index_of(detections["label"]).isin(merged))
+            is_kept = np.ones(len(before), bool)
+            is_kept[rows[repeats(take(detections, rows), before[rows])]] = False
+            detections = detections if is_kept.all() else take(detections, is_kept)
+        recordings = _unheard_unless_found(self.recording_columns, detections, (), renames, slice(None))
+        return replace(
+            self,
+            classes=sorted(set(names)),
+            renames=renames,
+            recording_columns=recordings,
+            detection_columns=detections,
+        )
 
 
 def read_results(folder: StrPath) -> Results:
     """The recordings, detections and verdicts of a folder that `detect` wrote."""
+    results = read_unrenamed(folder)
+    return results.renamed(renames) if (renames := read_class_names(results.folder)) else results
+
+
+def read_unrenamed(folder: StrPath) -> Results:
     out = absolute(folder)
     require_existing([out])
     journal = Journal(out)
@@ -111,16 +203,14 @@ def read_results(folder: StrPath) -> Results:
         detections = _of_listed_recordings(recordings, detections, out / RECORDINGS_CSV)
         recordings.pop("line", None)
 
+    classes = {*(plan.classes if plan else ()), *(pd.unique(detections["label"]) if views else ())}
     if plan and views:
-        _mark_added_classes(recordings, detections, plan.classes)
-    recording_frame, detection_frame = frames_of(recordings, detections)
-    classes = {*(plan.classes if plan else ()), *detection_frame.label.unique()}
+        recordings = _unheard_unless_found(recordings, detections, classes - {*plan.classes}, {}, slice(None))
     classes.update(*set(recordings["classes_not_analysed"]))
-    reviewed = [out / name for name, table in tables.items() if header_key(VERDICT) in map(header_key, table)]
-    reviewed += [out / VERDICTS_TABLE] * (out / VERDICTS_TABLE).is_file()
+    reviewed = [out / name for name, table in tables.items() if column_called(VERDICT, table)]
     playbacks = {entry.id: entry.playback for entry in entries if entry.pauses or (entry.time_expansion or 1) > 1}
     model = plan.model if plan else ""
-    return Results(out, recording_frame, detection_frame, sorted(classes), model, reviewed, id_of, playbacks)
+    return Results(out, sorted(classes), model, {}, recordings, detections, reviewed, id_of, playbacks)
 
 
 def _edited_tables(journal: Journal, entries: Sequence[Entry]) -> dict[str, Columns]:
@@ -151,13 +241,20 @@ def _as_far_as_current(path: Path, id_of: Mapping[str, str], entries: Sequence[E
     return take(edited, ~is_outdated)
 
 
-def _mark_added_classes(recordings: Columns, detections: Columns, listened_for: Sequence[str]) -> None:
-    """A class that only the user has named is not absent from the recordings where they did not."""
-    for name in sorted(set(detections["label"]) - set(listened_for)):
-        for row in np.flatnonzero(
-            ~index_of(recordings["id"]).isin(detections["recording"][detections["label"] == name])
-        ):
-            recordings["classes_not_analysed"][row] += (name,)
+def _unheard_unless_found(
+    recordings: Columns, detections: Columns, added: Collection[str], renames: Mapping[str, str], evidence: Any
+) -> Columns:
+    """A class that only the user has named, or of which a part was not analysed, is not absent where it was not found.
+
+    `evidence` picks the detections that show a class to be there.
+    """
+    codes, kinds = pd.factorize(recordings["classes_not_analysed"])
+    kinds = [tuple(dict.fromkeys(renames.get(name, name) for name in (*names, *sorted(added)))) for names in kinds]
+    unheard, labels, places = objects(kinds)[codes], detections["label"][evidence], detections["recording"][evidence]
+    for name in set().union(*kinds):
+        for row in np.flatnonzero(index_of(recordings["id"]).isin(places[labels == name])):
+            unheard[row] = tuple(other for other in unheard[row] if other != name)
+    return recordings | {"classes_not_analysed": unheard}
 
 
 def _of_listed_recordings(recordings: Columns, detections: Columns, path: Path) -> Columns:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raven_katydid.annotations.frame import Columns, take
-from raven_katydid.annotations.verdicts import FIRST_OPINION, VERDICT, Verdicts
+from raven_katydid.annotations.verdicts import FIRST_OPINION, SECOND_OPINION, VERDICT, Verdicts
 from raven_katydid.errors import KatydidError
 
 
@@ -28,7 +28,7 @@ def agreement_of(verdicts: Verdicts, first: Path, second: Path) -> Agreement:
     one, other = (np.array([verdicts.opinions[row][table] for row in rows], object) for table in (first, second))
     share = float(np.mean(one == other))
     chance = _chance_agreement(one, other)
-    opinions = {VERDICT: np.full(len(rows), "", object), FIRST_OPINION: one, f"{VERDICT} 2": other}
+    opinions = {VERDICT: np.full(len(rows), "", object), FIRST_OPINION: one, SECOND_OPINION: other}
     disputes = take(take(verdicts.detections, rows) | opinions, one != other)
     return Agreement(len(rows), share, (share - chance) / (1 - chance) if chance < 1 else 1.0, disputes)
 
