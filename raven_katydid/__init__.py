@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from raven_katydid.results.reading import read_results as read_results
     from raven_katydid.workflows.activity import activity as activity
     from raven_katydid.workflows.audit import audit as audit
+    from raven_katydid.workflows.browse import browse as browse
     from raven_katydid.workflows.calibrate import calibrate as calibrate
     from raven_katydid.workflows.convert import convert as convert
     from raven_katydid.workflows.demo import demo as demo
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from raven_katydid.workflows.verify import verify as verify
 
 _COMMANDS = ["activity", "audit", "calibrate", "convert", "demo", "detect", "evaluate", "export", "init", "merge"]
-_COMMANDS += ["experiment", "prepare", "review", "sample", "train", "verify"]
+_COMMANDS += ["browse", "experiment", "prepare", "review", "sample", "train", "verify"]
 _HOMES = {name: f"workflows.{name}" for name in _COMMANDS}
 _HOMES |= {"read_annotations": "annotations", "write_annotations": "annotations", "read_results": "results.reading"}
 

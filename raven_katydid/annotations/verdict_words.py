@@ -10,6 +10,8 @@ from typing import NamedTuple
 from raven_katydid.project.settings import BACKGROUND
 
 CONFIRMED, UNSURE, FALSE = "confirmed", "unsure", "false"
+SEVERAL = "; "
+"""Between the classes of one verdict, as we write them. A class's name may well hold a comma."""
 
 _SPELLINGS = {
     CONFIRMED: "confirm, correct, right, true, true positive, tp, t, yes, y, yep, yeah, ok, okay, good, valid, accept, "
@@ -41,10 +43,10 @@ class Opinion(NamedTuple):
     @classmethod
     def naming(cls, classes: Iterable[str], label: str) -> "Opinion":
         names = tuple(sorted(set(classes) - {""}))
-        return cls(CONFIRMED if label in names or not names else ", ".join(names), names)
+        return cls(CONFIRMED if label in names or not names else SEVERAL.join(names), names)
 
     def __str__(self) -> str:
-        return ", ".join(self.classes) if len(self.classes) > 1 else self.verdict
+        return SEVERAL.join(self.classes) if len(self.classes) > 1 else self.verdict
 
 
 def is_verdict(name: str) -> bool:
@@ -65,9 +67,8 @@ class Vocabulary:
 
     def opinion(self, typed: str, label: str) -> Opinion:
         """Raises `ValueError`, with advice, for what is neither a verdict nor a known class."""
-        parts = [typed] if self._class_called(typed) or _key(typed) in _MEANINGS else _BETWEEN.split(typed)
         words, classes = set(), []
-        for part in filter(None, parts):
+        for part in filter(None, self._parts(typed)):
             if name := self._class_called(found[1] if (found := _NEW.fullmatch(part)) else part):
                 classes.append(name)
             else:
@@ -77,6 +78,13 @@ class Vocabulary:
         if classes or CONFIRMED in words:
             return Opinion.naming(classes + [label] * (CONFIRMED in words), label)
         return Opinion(FALSE if FALSE in words else "")
+
+    def _parts(self, typed: str) -> list[str]:
+        if self._class_called(typed) or _key(typed) in _MEANINGS:
+            return [typed]
+        if SEVERAL in typed:
+            return [part for piece in typed.split(SEVERAL) for part in self._parts(piece)]
+        return _BETWEEN.split(typed)
 
     def _class_called(self, typed: str) -> str | None:
         if is_verdict(typed):

@@ -20,8 +20,8 @@ from raven_katydid.annotations.label_column import NO_LABELS
 from raven_katydid.annotations.pairing import AudioIndex, path_parts, recording_name, without_audio_suffix
 from raven_katydid.annotations.verdict_words import CONFIRMED as CONFIRMED
 from raven_katydid.annotations.verdict_words import FALSE as FALSE
+from raven_katydid.annotations.verdict_words import SEVERAL, Opinion, Vocabulary, declared_in
 from raven_katydid.annotations.verdict_words import UNSURE as UNSURE
-from raven_katydid.annotations.verdict_words import Opinion, Vocabulary, declared_in
 from raven_katydid.errors import TableError
 from raven_katydid.project.settings import BACKGROUND
 
@@ -119,9 +119,9 @@ def opinions_in(tables: Sequence[Table], classes: Iterable[str], renames: Mappin
     """One for each row of each table."""
     known = set(classes)
     for table in tables:
-        known.update(table.columns["label"], _cells(CHOSEN, table), *map(declared_in, set(_cells(VERDICT, table))))
-        for opinion in {*_cells(FIRST_OPINION, table), *_cells(SECOND_OPINION, table)}:
-            known.update(opinion.split(", "))
+        known.update(table.columns["label"], *map(declared_in, set(_cells(VERDICT, table))))
+        for name in (CHOSEN, FIRST_OPINION, SECOND_OPINION):
+            known.update(*(text.split(SEVERAL) for text in set(_cells(name, table))))
     understood = cache(Vocabulary(known, renames).opinion)
     opinions, faults = [], []
     for table in tables:

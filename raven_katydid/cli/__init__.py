@@ -26,6 +26,7 @@ for command in [
     ecology.sample,
     evaluation.evaluate,
     evaluation.calibrate,
+    review.browse,
     review.review,
     evaluation.experiment,
     ecology.activity,

@@ -143,6 +143,8 @@ class Results:
 
     def renamed(self, renames: Mapping[str, str]) -> "Results":
         """Where merged classes each have a detection of one call, the best is kept."""
+        if not renames:
+            return self
         before = self.detection_columns["label"]
         detections = self.detection_columns | {"label": renamed(before, renames)}
         names = [renames.get(name, name) for name in self.classes]
@@ -164,7 +166,7 @@ class Results:
 def read_results(folder: StrPath) -> Results:
     """The recordings, detections and verdicts of a folder that `detect` wrote."""
     results = read_unrenamed(folder)
-    return results.renamed(renames) if (renames := read_class_names(results.folder)) else results
+    return results.renamed(read_class_names(results.folder))
 
 
 def read_unrenamed(folder: StrPath) -> Results:

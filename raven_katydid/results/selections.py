@@ -1,7 +1,7 @@
 """Results as the selections that commands on tables take, with their recordings wherever those now lie."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
@@ -16,12 +16,20 @@ from raven_katydid.results.ids import recording_id
 from raven_katydid.results.reading import Results
 
 
+def stem_of(file: str) -> str:
+    return without_audio_suffix(file.replace("\\", "/").rpartition("/")[2]).casefold()
+
+
 def locate(results: Results, paths: Iterable[Path]) -> dict[Path, str]:
     """The id of each of these files that the results have. By name only where content cannot tell."""
-    recordings = results.recordings
+    recordings = results.recording_columns
+    return locate_among(dict(zip(recordings["id"], recordings["file"], strict=True)), paths, results.folder)
+
+
+def locate_among(file_of: Mapping[str, str], paths: Iterable[Path], folder: Path) -> dict[Path, str]:
     by_stem: dict[str, dict[str, str]] = defaultdict(dict)
-    for recording, file in zip(recordings.id, recordings.file, strict=True):
-        by_stem[without_audio_suffix(path_parts(file)[-1]).casefold()][recording] = file
+    for recording, file in file_of.items():
+        by_stem[stem_of(file)][recording] = file
     namesakes = [path for path in paths if path.stem.casefold() in by_stem]
     ids = ((path, recording_id(str(path), File(str(path)).identify().content)) for path in namesakes)
     located = {path: found for path, found in ids if found in by_stem[path.stem.casefold()]}
@@ -29,7 +37,7 @@ def locate(results: Results, paths: Iterable[Path]) -> dict[Path, str]:
     claims = defaultdict(list)
     for recording, file in (pair for known in by_stem.values() for pair in known.items() if pair[0] not in taken):
         with suppress(TableError):  # several would do
-            path = index.find(file, results.folder)
+            path = index.find(file, folder)
             # Format 1 knew no content, and audio that was converted has another.
             if path and (recording == recording_id(file, "") or not file.endswith(path.suffix) or str(path) == file):
                 claims[path].append((_shared_tail(path, file), recording))

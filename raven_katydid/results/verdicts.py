@@ -36,6 +36,8 @@ class Placed:
     """For each detection, what that makes of it. Blank if it is unreviewed."""
     is_own: NDArray[np.bool_]
     """For each detection, whether that verdict is on its class, and on no other detection."""
+    is_redrawn: NDArray[np.bool_]
+    """For each detection, whether that verdict's box is the user's own for it, and not an earlier model's."""
     added: Columns
     """Confirmed calls that no detection of their class stands for: drawn, relabelled or no longer detected.
 
@@ -58,7 +60,13 @@ def place(verdicts: Columns, detections: Columns) -> Placed:
     if len(added["id"]) > 1:  # two detections of one call may both have been relabelled
         added = take(added, ~repeats(added, added["source"]))
     source, verdict = np.append(claims["source"], -1), np.append(claims["verdict"], "")
-    return Placed(source[claim], verdict[claim], np.append(is_own, False)[claim], added)
+    is_own, ids, is_drawn = (
+        np.append(values, blank)[claim]
+        for values, blank in [(is_own, False), (claims["id"], ""), (np.isnan(claims["score"]), False)]
+    )
+    is_redrawn = is_own.copy()
+    is_redrawn[is_own] = is_drawn[is_own] | (ids[is_own] == detections["id"][is_own])
+    return Placed(source[claim], verdict[claim], is_own, is_redrawn, added)
 
 
 def with_verdicts(detections: Columns, verdicts: Columns) -> Columns:
@@ -70,10 +78,11 @@ def with_verdicts(detections: Columns, verdicts: Columns) -> Columns:
     result = detections | {"verdict": placed.verdict}
     for edge in BOX:
         result[edge] = detections[edge].copy()
-        result[edge][placed.is_own] = verdicts[edge][placed.source[placed.is_own]]
+        result[edge][placed.is_redrawn] = verdicts[edge][placed.source[placed.is_redrawn]]
     # A call that was relabelled keeps its measurements.
-    rows = pd.Series(np.arange(len(placed.source)))[placed.is_own].set_axis(placed.source[placed.is_own])
-    measured = rows.reindex(placed.added["source"], fill_value=-1).to_numpy()
+    detection_of = np.full(len(verdicts["id"]), -1)
+    detection_of[placed.source[placed.is_own]] = np.flatnonzero(placed.is_own)
+    measured = detection_of[placed.added["source"]]
     added = {name: placed.added[name] for name in PLACE} | {"verdict": np.full(len(measured), CONFIRMED, object)}
     for name in [name for name in detections if name not in added and detections[name].dtype.kind == "f"]:
         added[name] = np.append(detections[name], np.nan)[measured]

@@ -1,1 +1,1 @@
-"""Detections for people to judge: picking them, their clips, and how far two reviewers agree."""
+"""Detections for people to judge: picking them, their clips, the page of `browse`, and reviewers' agreement."""

@@ -5,18 +5,21 @@ import re
 from pathlib import Path
 
 import numpy as np
+import soxr
 
 from model_bundle.description import Butterworth
 from raven_katydid.annotations.frame import Columns, box_of
 from raven_katydid.audio.filters import butterworth_taps, filter_whole
 from raven_katydid.audio.front_end import normalise
-from raven_katydid.audio.recording import Recording
+from raven_katydid.audio.recording import Recording, Samples
 from raven_katydid.audio.writing import wav_bytes
 from raven_katydid.cores import map_on_all_cores
+from raven_katydid.review.spectrograms import Stretch
 
 _MARGIN_S = 0.4
 _LONGEST_S = 10
 _COMFORTABLE_HZ = 8000
+_PAGE_RATE, _LONGEST_PLAYED_S, _MOST_SAMPLES = 44_100, 30, 1 << 22
 _PEAK = 0.7 * 2**15
 
 
@@ -43,13 +46,36 @@ def write_clip(
         samples = source.excerpt(begin_s - _MARGIN_S, min(end_s, begin_s + _LONGEST_S) + _MARGIN_S)[
             channel - 1 : channel
         ]
-    high_hz = np.fmin(high_hz, rate / 2)
-    band = (float(np.fmax(0.9 * low_hz, rate / 1000)), float(min(1.1 * high_hz, 0.495 * rate)))
-    if not samples.size:
-        samples = np.zeros((1, 1), np.float32)
-    elif band[0] < band[1]:
-        samples = filter_whole(samples, butterworth_taps(Butterworth(6, band, "bandpass"), rate))
-    slowing = max(1, math.ceil(high_hz / _COMFORTABLE_HZ))
+    samples, slowing = _in_band(samples, rate, low_hz, high_hz), _slowing(np.fmin(high_hz, rate / 2))
     path = stem.with_name(f"{stem.name}-slowed-{slowing * expansion}x.wav")
-    path.write_bytes(wav_bytes((_PEAK * normalise(samples)).astype(np.int16), round(rate / slowing), "PCM_16"))
+    path.write_bytes(_loud_wav(samples, round(rate / slowing)))
     return path
+
+
+def sound_for_page(recording: Recording, heard: Stretch) -> tuple[bytes, int]:
+    """As a clip is, but at a rate that every browser plays, and with how many times it was slowed."""
+    rate, channel = recording.info.sample_rate, min(heard.channel, recording.info.channels)
+    slowing = _slowing(min(heard.high_hz, rate / 2))
+    longest_s = min(_LONGEST_PLAYED_S / slowing, _MOST_SAMPLES / rate)
+    samples = recording.excerpt(heard.begin_s, min(heard.end_s, heard.begin_s + longest_s))[channel - 1 : channel]
+    samples = soxr.resample(_in_band(samples, rate, heard.low_hz, heard.high_hz).T, rate / slowing, _PAGE_RATE).T
+    return _loud_wav(np.pad(samples, [(0, 0), (0, 1)]), _PAGE_RATE), slowing
+
+
+def _slowing(high_hz: float) -> int:
+    return max(1, math.ceil(high_hz / _COMFORTABLE_HZ))
+
+
+def _in_band(samples: Samples, rate: int, low_hz: float, high_hz: float) -> Samples:
+    band = (float(np.fmax(0.9 * low_hz, rate / 1000)), float(np.fmin(1.1 * high_hz, 0.495 * rate)))
+    if not samples.size:
+        return np.zeros((1, 1), np.float32)
+    return (
+        filter_whole(samples, butterworth_taps(Butterworth(6, band, "bandpass"), rate))
+        if band[0] < band[1]
+        else samples
+    )
+
+
+def _loud_wav(samples: Samples, rate: int) -> bytes:
+    return wav_bytes((_PEAK * normalise(samples)).astype(np.int16), rate, "PCM_16")

@@ -1,0 +1,110 @@
+"""What the page is told of detections and classes."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+from typing import Any
+
+import numpy as np
+
+from raven_katydid.annotations.verdict_words import CONFIRMED, FALSE
+from raven_katydid.errors import UsageError
+from raven_katydid.results.verdicts import BOX, PLACE
+from raven_katydid.review.ledger import RELABELLED, STATES, Added, Ledger, state_of
+from raven_katydid.review.verdict_table import Said
+from raven_katydid.review.visits import Visits
+
+MEASUREMENTS = ("duration_s", "peak_hz", "bandwidth_hz", "snr_db", "pulses", "pulse_rate_hz")
+_Z = 1.96
+
+Ref = tuple[str, str, str]
+"""How the page names a card: its recording, and then its detection's row and a blank, or as `Added` does."""
+
+
+@dataclass(frozen=True)
+class Card:
+    ref: Ref
+    said: Said
+    """Its box and verdict. A call that was relabelled has the class of the detection that it was."""
+    state: str
+    key: str | None
+    """Of the verdict that is about this card alone."""
+    row: int | None
+    """Of its detection."""
+
+
+def detection_card(ledger: Ledger, row: int) -> Card:
+    said = {name: ledger.found[name].item(row) for name in PLACE} | {"verdict": "", "classes": ()}
+    if np.count_nonzero(ledger.found["id"][_twins(ledger, row)] == said["id"]) > 1:  # in other bands
+        said["id"] += f"-{said['low_hz']:.0f}"
+    if key := ledger.key[row]:
+        verdict = ledger.table.said(said["recording"], key)
+        said |= {name: verdict[name] for name in ("verdict", "classes", *(BOX if ledger.is_redrawn[row] else ()))}
+    ref = (said["recording"], str(row), "")
+    return Card(ref, said, STATES[ledger.state[row]], key if ledger.is_own[row] else None, row)
+
+
+def _twins(ledger: Ledger, row: int) -> np.ndarray:
+    rows = ledger.rows_in(ledger.found["recording"][row])
+    return rows[np.abs(ledger.found["begin_s"][rows] - ledger.found["begin_s"][row]) < 0.002]
+
+
+def added_card(ledger: Ledger, added: Added) -> Card | None:
+    if not (said := ledger.table.said(added.recording, added.key)):
+        return None
+    state = CONFIRMED if added.label in said["classes"] else RELABELLED if said["classes"] else None
+    return Card(added, said, state or STATES[state_of(said["verdict"])], added.key, None)
+
+
+def card_at(ledger: Ledger, ref: Ref) -> Card | None:
+    """None for a box that was drawn, and then removed."""
+    recording, key, label = ref
+    if label:
+        return added_card(ledger, Added(*ref))
+    if not (key.isdecimal() and int(key) < len(ledger.state) and ledger.found["recording"][int(key)] == recording):
+        raise UsageError("There is no such detection. Reload the page.")
+    return detection_card(ledger, int(key))
+
+
+def described(card: Card, ledger: Ledger, visits: Visits) -> dict[str, Any]:
+    said, recordings = card.said, ledger.recordings
+    at = recordings.index.get_loc(recording := said["recording"])
+    box = recordings.as_in_file(recording).to_played({edge: np.array([said[edge]]) for edge in BOX})
+    time = visits.times(np.array([at]), np.array([said["begin_s"]]))[0]
+    measured = {} if card.row is None else {name: ledger.found[name][card.row] for name in ledger.found}
+    return {
+        "ref": card.ref,
+        "label": card.ref[2] or said["label"],
+        "state": card.state,
+        "classes": said["classes"],
+        "channel": said["channel"],
+        "score": said["score"] if card.row is not None or card.ref[2] == said["label"] else None,
+        "is_added": card.row is None,
+        "box": {edge: box[edge].item() for edge in BOX},
+        "measured": {name: measured[name] for name in MEASUREMENTS if isinstance(measured.get(name), float)},
+        "site": visits.sites[visits.site[at]],
+        "time": None if np.isnat(time) else str(time.astype("datetime64[s]")).replace("T", " "),
+        "file": PureWindowsPath(recordings.columns["file"][at]).name,
+        "length_s": recordings.length_s(recording),
+        "top_hz": recordings.number(recording, "sample_rate") / 2,
+    }
+
+
+def class_summaries(ledger: Ledger) -> list[dict[str, Any]]:
+    added, renames, summaries = Counter(one.label for one in ledger.added()), ledger.results.renames, []
+    for name in ledger.classes:
+        counts = ledger.counts(name)
+        precision = precision_of(counts[CONFIRMED], counts[CONFIRMED] + counts[FALSE] + counts[RELABELLED])
+        formerly = [old for old, new in renames.items() if new == name]
+        summaries.append(
+            {"name": name, "counts": counts, "added": added[name], "precision": precision, "formerly": formerly}
+        )
+    return summaries
+
+
+def precision_of(right: int, judged: int) -> tuple[float, float, float] | None:
+    """With the ends of Wilson's 95% interval."""
+    if not judged:
+        return None
+    centre, spread = right + _Z**2 / 2, _Z * (right * (judged - right) / judged + _Z**2 / 4) ** 0.5
+    return right / judged, max(0, (centre - spread) / (judged + _Z**2)), min(1, (centre + spread) / (judged + _Z**2))
