@@ -141,11 +141,5 @@ def _by_hour(spans: Spans, zone: tzinfo) -> pd.DataFrame:
     steps, owners = expand_ranges(first, np.maximum(first + 1, np.ceil(spans.end_s / _STEP_S - 1e-9)))
     local = pd.to_datetime(steps * _STEP_S, unit="s", utc=True).tz_convert(zone).tz_localize(None)
     seconds = overlap_s(spans[owners], Spans.of(np.column_stack([steps, steps + 1]) * _STEP_S))
-    return pd.DataFrame(
-        {
-            "span": owners,
-            "night": night_of(local.to_numpy()).astype(local.dtype),
-            "hour": local.hour,
-            "seconds": seconds,
-        }
-    )
+    night = pd.DatetimeIndex(night_of(local.to_numpy())).as_unit(local.unit)
+    return pd.DataFrame({"span": owners, "night": night, "hour": local.hour, "seconds": seconds})

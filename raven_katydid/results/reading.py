@@ -250,8 +250,8 @@ def _unheard_unless_found(
 
     `evidence` picks the detections that show a class to be there.
     """
-    codes, kinds = pd.factorize(recordings["classes_not_analysed"])
-    kinds = [tuple(dict.fromkeys(renames.get(name, name) for name in (*names, *sorted(added)))) for names in kinds]
+    codes, before = pd.factorize(recordings["classes_not_analysed"])
+    kinds = [tuple(dict.fromkeys(renames.get(name, name) for name in (*names, *sorted(added)))) for names in before]
     unheard, labels, places = objects(kinds)[codes], detections["label"][evidence], detections["recording"][evidence]
     for name in set().union(*kinds):
         for row in np.flatnonzero(index_of(recordings["id"]).isin(places[labels == name])):

@@ -60,12 +60,9 @@ def place(verdicts: Columns, detections: Columns) -> Placed:
     if len(added["id"]) > 1:  # two detections of one call may both have been relabelled
         added = take(added, ~repeats(added, added["source"]))
     source, verdict = np.append(claims["source"], -1), np.append(claims["verdict"], "")
-    is_own, ids, is_drawn = (
-        np.append(values, blank)[claim]
-        for values, blank in [(is_own, False), (claims["id"], ""), (np.isnan(claims["score"]), False)]
-    )
-    is_redrawn = is_own.copy()
-    is_redrawn[is_own] = is_drawn[is_own] | (ids[is_own] == detections["id"][is_own])
+    is_own = np.append(is_own, False)[claim]
+    is_redrawn, own = is_own.copy(), claim[is_own]
+    is_redrawn[is_own] = np.isnan(claims["score"][own]) | (claims["id"][own] == detections["id"][is_own])
     return Placed(source[claim], verdict[claim], is_own, is_redrawn, added)
 
 

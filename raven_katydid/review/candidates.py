@@ -28,7 +28,7 @@ def read_detections(
 ) -> tuple[Columns, list[str]]:
     """From results folders and from any detector's tables, as Raven plays their audio, and any failures.
 
-    With `by_night` each has its `SITE` and `NIGHT`, and those that a results folder's verdicts have settled are left out.
+    With `by_night` each has its `SITE` and `NIGHT`, and what a results folder's verdicts settle is left out.
     """
     folders = [source for source in sources if journal_files(source)]
     others = detection_tables_in(source for source in sources if source not in folders)

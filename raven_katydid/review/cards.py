@@ -6,6 +6,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from raven_katydid.annotations.verdict_words import CONFIRMED, FALSE
 from raven_katydid.errors import UsageError
@@ -34,7 +35,7 @@ class Card:
 
 
 def detection_card(ledger: Ledger, row: int) -> Card:
-    said = {name: ledger.found[name].item(row) for name in PLACE} | {"verdict": "", "classes": ()}
+    said: Said = {name: ledger.found[name].item(row) for name in PLACE} | {"verdict": "", "classes": ()}
     if np.count_nonzero(ledger.found["id"][_twins(ledger, row)] == said["id"]) > 1:  # in other bands
         said["id"] += f"-{said['low_hz']:.0f}"
     if key := ledger.key[row]:
@@ -68,10 +69,14 @@ def card_at(ledger: Ledger, ref: Ref) -> Card | None:
 
 def described(card: Card, ledger: Ledger, visits: Visits) -> dict[str, Any]:
     said, recordings = card.said, ledger.recordings
-    at = recordings.index.get_loc(recording := said["recording"])
+    at = recordings.row(recording := said["recording"])
     box = recordings.as_in_file(recording).to_played({edge: np.array([said[edge]]) for edge in BOX})
     time = visits.times(np.array([at]), np.array([said["begin_s"]]))[0]
-    measured = {} if card.row is None else {name: ledger.found[name][card.row] for name in ledger.found}
+    measured = {
+        name: ledger.found[name][card.row] for name in MEASUREMENTS if name in ledger.found and card.row is not None
+    }
+    if card.row is not None and any(abs(said[edge] - ledger.found[edge][card.row]) > 1e-4 for edge in BOX):
+        measured = {}  # of the box as it was
     return {
         "ref": card.ref,
         "label": card.ref[2] or said["label"],
@@ -81,7 +86,7 @@ def described(card: Card, ledger: Ledger, visits: Visits) -> dict[str, Any]:
         "score": said["score"] if card.row is not None or card.ref[2] == said["label"] else None,
         "is_added": card.row is None,
         "box": {edge: box[edge].item() for edge in BOX},
-        "measured": {name: measured[name] for name in MEASUREMENTS if isinstance(measured.get(name), float)},
+        "measured": {name: float(pd.to_numeric(str(value), errors="coerce")) for name, value in measured.items()},
         "site": visits.sites[visits.site[at]],
         "time": None if np.isnat(time) else str(time.astype("datetime64[s]")).replace("T", " "),
         "file": PureWindowsPath(recordings.columns["file"][at]).name,

@@ -191,8 +191,8 @@ def _is_same(row: Row | None, other: Row | None) -> bool:
     """But for the rounding of a table that was read again."""
     if not (row and other):
         return row is other
-    is_in_place = np.allclose(*([one.said[edge] for edge in BOX] for one in (row, other)), 0, 1e-5, equal_nan=True)
-    return is_in_place and row.said["verdict"] == other.said["verdict"]
+    is_moved = any(abs(row.said[edge] - other.said[edge]) > 1e-5 for edge in BOX)
+    return not is_moved and row.said["verdict"] == other.said["verdict"]
 
 
 def _checked_name(name: str) -> str:

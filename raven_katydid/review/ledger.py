@@ -74,7 +74,7 @@ class Ledger:
             self._added.setdefault(added.recording, []).append(added)
 
     def rows_in(self, recording: str) -> Rows:
-        at = self.recordings.index.get_indexer(index_of(np.array([recording], object)))[0]
+        at = self.recordings.row(recording)
         return self._by_recording[self._firsts[at] : self._firsts[at + 1]]
 
     def rows_of(self, label: str) -> Rows:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -24,11 +25,14 @@ class Recordings:
         self._listed = _by_stem(self.columns["file"] if audio else ())
         self._id_of = dict(zip(self.columns["file"], self.columns["id"], strict=True)) if audio else {}
 
+    def row(self, recording: str) -> int:
+        return cast(int, self.index.get_loc(recording))
+
     def file(self, recording: str) -> str:
         """Blank if it is not listed. Knowing a moved file takes reading it, so that waits until it is wanted."""
         if recording not in self.index:
             return ""
-        listed = self.columns["file"][self.index.get_loc(recording)]
+        listed = self.columns["file"][self.row(recording)]
         if namesakes := self._found.get(stem := stem_of(listed)):
             files = {self._id_of[file]: file for file in self._listed[stem]}
             located = locate_among(files, map(Path, namesakes), self._results.folder)
@@ -43,7 +47,7 @@ class Recordings:
 
     def number(self, recording: str, name: str) -> float:
         """0 if it is not known."""
-        return float(np.nan_to_num(self.columns[name][self.index.get_loc(recording)])) if recording in self.index else 0
+        return float(np.nan_to_num(self.columns[name][self.row(recording)])) if recording in self.index else 0
 
     def as_in_file(self, recording: str) -> Playback:
         """The page shows a file at its true speed, but without the time that a triggered recorder left out."""

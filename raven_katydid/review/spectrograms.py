@@ -15,7 +15,7 @@ _SAMPLES_PER_PIXEL = 16
 """Of a longer stretch, each column shows only its middle."""
 _MOST_SAMPLES, _MOST_SEEKS, _FRAMES_AT_ONCE = 1 << 23, 600, 1 << 18
 _SHORTEST_WINDOW, _LONGEST_WINDOW_S = 32, 0.05
-_LEAST_RANGE_DB, _MOST_RANGE_DB, _BELOW_MEDIAN_DB = 32, 60, 3
+_LEAST_RANGE_DB, _MOST_RANGE_DB = 30, 65
 _COLOURS = [(0, 0, 4), (40, 17, 90), (114, 31, 129), (183, 55, 121), (241, 96, 93), (254, 175, 120), (252, 253, 191)]
 _PALETTE = np.array(
     [np.interp(np.linspace(0, len(_COLOURS) - 1, 256), range(len(_COLOURS)), part) for part in np.transpose(_COLOURS)],
@@ -65,7 +65,7 @@ def spectrogram_png(recording: Recording, shown: Stretch, width: int, height: in
 
     level_db = 10 * np.log10(powers.T + np.float32(1e-20))
     heard_db = level_db[:, powers.any(axis=1)]
-    floor_db = np.median(heard_db[::2, ::2]) - _BELOW_MEDIAN_DB if heard_db.size else 0
+    floor_db = np.median(heard_db[::2, ::2]) if heard_db.size else 0
     top_db = max(level_db.max(), floor_db + _LEAST_RANGE_DB)
     floor_db = max(floor_db, top_db - _MOST_RANGE_DB)
     shades = (255 * ((level_db - floor_db) / (top_db - floor_db)).clip(0, 1)).astype(np.uint8)

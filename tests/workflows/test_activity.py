@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import recording, run, write
+from reviewing import results_of
 
 import raven_katydid
+from raven_katydid.ecology.pulse_rates import pulse_rates
 from raven_katydid.reports.activity import ClassPictures, night_columns
 
 CALLING_SHARE = {20: 0.5, 21: 0.25, 22: 0.25, 3: 0.1}
@@ -91,6 +93,20 @@ def test_a_class_is_drawn_the_same_whichever_came_before_it(result):
     used, new = (ClassPictures(nights, ["=wet", "dry"], None) for _ in range(2))
     chirper, bat = (hourly[hourly["class"] == name] for name in ("chirper", "bat"))
     assert used.of(chirper) != used.of(bat) == new.of(bat)
+
+
+def test_a_short_pulse_that_reaches_two_microphones_in_turn_is_one_call(tmp_path):
+    pulses = [("a/1", "bat", 1 + n / 10 + late, 1.001 + n / 10 + late) for n in range(5) for late in (0, 0.002)]
+    folder = results_of(tmp_path, pulses, channel=[1, 2] * 5)
+    assert raven_katydid.activity(folder, out=tmp_path / "a").totals.detections.tolist() == [5]
+
+
+def test_pulse_rate_is_drawn_against_temperature_with_a_dot_for_each_recording(tmp_path):
+    calls = [(f"a/{night}", "cricket", at, at + 0.5) for night in (1, 2, 3) for at in (0, 1, 2)]
+    folder = results_of(tmp_path, calls, pulse_rate_hz=[20, 21, 90, 24, 25, 26, 29, None, 29])
+    rates = pulse_rates(raven_katydid.read_results(folder).detections)
+    assert sorted(rates[["temperature_c", "pulse_rate_hz"]].values.tolist()) == [[12, 21], [14, 25], [16, 29]]
+    assert "Pulse rate and temperature" in raven_katydid.activity(folder, out=tmp_path / "a").report.read_text("utf-8")
 
 
 def test_undated_recordings_give_totals_by_site(small, season):

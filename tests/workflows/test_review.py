@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from helpers import append_settings, run, tones, write_audio
 
 import raven_katydid
 from raven_katydid.dataset.building import build_dataset, front_end_for
-from raven_katydid.model.card import read_card
+from raven_katydid.model.card import read_card, write_card
 from raven_katydid.project.folder import load_project
 
 
@@ -50,6 +51,55 @@ def test_the_most_uncertain_are_those_nearest_a_half(detections, tmp_path):
     assert raven_katydid.read_annotations(table).score.tolist() == [0.5, 0.51]
 
 
+def test_the_best_come_first_and_a_random_one_stands_for_its_share(detections, tmp_path):
+    best, chance = (
+        raven_katydid.read_annotations(raven_katydid.review(detections, out=tmp_path / how, pick=how, count=8).table)
+        for how in ("best", "random")
+    )
+    assert best.score.tolist() == [0.95] * 8 and set(chance["Sampling Weight"]) == {"5"}
+
+
+@pytest.mark.parametrize(("zone", "scores"), [(None, [0.6, 0.7, 0.8, 0.9]), ("UTC-5", [0.7, 0.8, 0.9])])
+def test_the_best_of_each_site_and_night_is_picked_from_any_table(tmp_path, zone, scores):
+    names = [
+        "a/20240501_230000Z",
+        "a/20240502_030000Z",
+        "a/20240502_130000Z",
+        "a/20240502_230000Z",
+        "b/20240501_230000Z",
+    ]
+    files = [str(write_audio(tmp_path / f"{name}.wav", tones(1))) for name in names]
+    found = pd.DataFrame(
+        {"file": files, "begin_s": 0.1, "end_s": 0.2, "label": "x", "score": [0.5, 0.7, 0.6, 0.9, 0.8]}
+    )
+    if zone is None:  # by these clocks the third is of the second night
+        found.loc[3, "file"] = str(write_audio(tmp_path / "a/undated.wav", tones(1)))
+    raven_katydid.write_annotations(found, tmp_path / "found.csv", to="csv")
+    table = raven_katydid.review(tmp_path / "found.csv", out=tmp_path / "r", pick="nights", timezone=zone).table
+    assert sorted(raven_katydid.read_annotations(table).score) == scores
+
+
+def test_nights_that_verdicts_have_settled_are_not_picked_again(small, season):
+    raven_katydid.detect(small, "ar", out="d")
+    first = raven_katydid.read_annotations(raven_katydid.review("d", out="r", pick="nights").table)
+    assert len(first) == len(first.groupby(["label", "Site", "Night"])) >= 4
+    reviewed("r/review.selections.txt", "d/verdicts.selections.txt", "confirmed")
+    assert "no detections on nights that are still open" in run("review", "d", "--out", "s", "--pick", "nights").stderr
+
+
+def test_a_detection_on_an_annotation_that_training_renamed_is_matched(small, season, tmp_path):
+    model = shutil.copytree(small, tmp_path / "study/model")
+    card = read_card(model)
+    write_card(card.model_copy(update={"settings": {"classes": {"rename": {"old": "c1"}}}}), model)
+    raven_katydid.detect(model, "ar/siteA", out="d")
+    found = raven_katydid.read_results("d").detections
+    for file, rows in found[found.label == "c1"].groupby("file"):
+        marked = rows[["begin_s", "end_s", "low_hz", "high_hz"]].assign(label="old")
+        raven_katydid.write_annotations(marked, Path(file).with_suffix(".Table.1.selections.txt"))
+    left = raven_katydid.read_annotations(raven_katydid.review("d", out="r", pick="unmatched").table)
+    assert set(left.label) == {"c0"}
+
+
 def test_a_clip_is_band_passed_and_slowed_into_hearing(detections, tmp_path):
     raven_katydid.review(detections, out=tmp_path / "r", count=40, clips=True)
     samples, rate = soundfile.read(tmp_path / "r/clips/0001-Click_1-slowed-4x.wav")
@@ -81,7 +131,7 @@ def test_a_mistyped_verdict_is_not_taken_for_a_class(detections, tmp_path, model
 
 
 def test_verdicts_become_examples_and_hard_negatives_and_the_rest_stays_unknown(detections, tmp_path, study):
-    table = reviewed(detections, tmp_path / "v.txt", ["confirmed", "false", "unsure", "Frog", *[""] * 36])
+    table = reviewed(detections, tmp_path / "v.txt", ["confirmed", "false", "unsure", "new: Frog", *[""] * 36])
     raven_katydid.init(tmp_path / "p", focal=study / "focal/Click 1-1.wav", recipe="paper")
     source = f"kind = 'field'\npath = '{tmp_path / 'audio'}'\nverdicts = ['{table}']\nfully_annotated = true"
     append_settings(tmp_path / "p", f"validation_share = 0\n[[source]]\n{source}")

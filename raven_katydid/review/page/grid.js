@@ -59,6 +59,10 @@ async function load(place, again) {
   } finally {
     if (own === turn) holder.ariaBusy = isLoading = false;
   }
+  fetchAhead(place, own).catch(() => {}); // turning the page will say what is wrong
+}
+
+async function fetchAhead(place, own) {
   await Promise.allSettled([...holder.querySelectorAll("img")].map((image) => image.decode()));
   if (own !== turn || page.next == null) return;
   for (const card of (await ask("grid", wanted({ ...place, after: page.next }))).cards) new Image().src = pictureOf(card);

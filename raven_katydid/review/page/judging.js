@@ -2,8 +2,6 @@
 
 import { chooseClass } from "./chooser.js";
 
-const SHORTEST_VIEW_S = 0.03;
-
 /** `judge` takes the request's verdict or classes. `selected` gives the card. */
 export function verdictKeys(selected, judge) {
   const give = (verdict) => () => selected() && judge({ verdict });
@@ -33,10 +31,10 @@ export function boxOf(card) {
 
 export const topOf = (card) => card.top_hz || 1.5 * card.box.high_hz || 24000;
 
-/** `room` is the time on each side, as a share of the call's. */
-export function viewAround(card, room) {
+/** `room` is the time on each side, as a share of a short call's. */
+export function viewAround(card, room, least_s = 0.03) {
   const box = boxOf(card), length = box.end_s - box.begin_s;
-  const margin = Math.max(room * length / (1 + Math.sqrt(length)), (SHORTEST_VIEW_S - length) / 2, 0.08 * length);
+  const margin = Math.max(room * length / (1 + Math.sqrt(length)), (least_s - length) / 2, 0.08 * length);
   const band = Math.max(0.35 * (box.high_hz - box.low_hz), 0.2 * box.high_hz);
   const high_hz = Math.min(topOf(card), box.high_hz + band);
   return {

@@ -5,7 +5,7 @@ import * as grid from "./grid.js";
 import { undo } from "./history.js";
 import * as overview from "./overview.js";
 import * as recording from "./recording.js";
-import { go, here, linkTo } from "./route.js";
+import { go, here, linkTo, onRoute } from "./route.js";
 import { ask } from "./server.js";
 import { stop } from "./sound.js";
 
@@ -13,17 +13,25 @@ const SCREENS = { overview, grid, recording };
 const KEY_NAMES = { " ": "Space", Escape: "Esc", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
 const RESIZE_WAIT_MS = 200;
 const EVERYWHERE = [
-  { keys: ["z", "Ctrl+z"], name: "Undo", does: () => undo().then((scene) => go(scene.place, scene)) },
+  { keys: ["z", "Ctrl+z"], name: "Undo", does: undoAndShow },
   { keys: ["?"], help: "These keys", does: () => $("help").showModal() },
 ];
-let screen, keys = [], resizing;
+let screen, keys = [], resizing, undoing;
 
 function keyName(key) {
   const [, held = "", last] = key.match(/^(\w+\+)?(.+)$/);
   return make("kbd", "", held + (KEY_NAMES[last] ?? (last.length === 1 ? last.toUpperCase() : last)));
 }
 
-function run({ does }) {
+function undoAndShow() {
+  const shown = undo().then((scene) => go(scene.place, scene));
+  undoing = shown.catch(() => {}).then(() => (undoing = undefined));
+  return shown;
+}
+
+/** A key that follows Undo is meant for what that brings back. */
+async function run({ does }) {
+  while (undoing) await undoing;
   if (!$("saving").className) $("trouble").hidden = true;
   return does();
 }
@@ -41,7 +49,7 @@ function route(scene) {
   $("all-keys").replaceChildren(...keys.flatMap((one) => [make("dt", "", keyName(one.keys[0])), make("dd", "", one.help ?? one.name)]));
   const label = Object.assign(make(place.open ? "a" : "span", "", place.label), { href: linkTo({ ...place, open: "" }) });
   $("trail").replaceChildren(...(place.label ? [label] : []));
-  return screen.show(place, scene ?? undefined);
+  return screen.show(place, scene);
 }
 
 /** Caps Lock must not turn one verdict into a page of them, and another alphabet goes by the keys' places. */
@@ -69,7 +77,7 @@ addEventListener("unhandledrejection", (event) => {
 $("trouble").onclick = () => ($("trouble").hidden = true);
 $("help-button").onclick = (event) => (event.currentTarget.blur(), $("help").showModal());
 $("home").onclick = (event) => (event.preventDefault(), event.currentTarget.blur(), go({}));
-addEventListener("route", (event) => route(event.detail));
+onRoute(route);
 addEventListener("popstate", () => route());
 addEventListener("resize", () => {
   clearTimeout(resizing);

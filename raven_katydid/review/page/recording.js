@@ -25,7 +25,7 @@ export async function show(place, again) {
   [opened, chosen, cards, grid] = [found[0], found.at(-1), found.slice(-1), again?.grid];
   $("trail").append(make("span", "", opened.file));
   $("wide").removeAttribute("src");
-  look(again?.view ?? viewAround(opened, 12));
+  look(again?.view ?? viewAround(opened, 6, 0.5));
 }
 
 const leave = () => go({ ...here(), open: "" }, grid);

@@ -7,8 +7,11 @@ export const linkTo = (place) => `#${new URLSearchParams(Object.entries(place).f
 /** Note a move within the present screen. */
 export const note = (place) => history.replaceState(null, "", linkTo(place));
 
+let show;
+export const onRoute = (shows) => (show = shows);
+
 /** `scene` is handed to the screen. */
 export function go(place, scene) {
   if (linkTo(place) !== linkTo(here())) history.pushState(null, "", linkTo(place));
-  dispatchEvent(new CustomEvent("route", { detail: scene }));
+  return show(scene);
 }
