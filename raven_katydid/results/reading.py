@@ -35,6 +35,7 @@ from raven_katydid.results.entries import HEARD, Entry
 from raven_katydid.results.folder import UNEDITED_RECORDINGS, listed_entries, not_results, plan_of
 from raven_katydid.results.frames import frames_of, index_of, objects, stored_detections, stored_recordings
 from raven_katydid.results.journal import Journal
+from raven_katydid.results.skimming import Skimmer
 from raven_katydid.results.verdicts import PLACE, place, repeats, with_verdicts
 from raven_katydid.wording import counted, listing
 
@@ -58,6 +59,7 @@ class Results:
     _id_of: Mapping[str, str] = field(repr=False)
     playbacks: Mapping[str, Playback] = field(repr=False)
     """Of the recordings that Raven does not play as they were in life."""
+    skimmer: Skimmer | None = field(repr=False)
 
     @property
     def recordings(self) -> pd.DataFrame:
@@ -169,7 +171,8 @@ def read_results(folder: StrPath) -> Results:
     return results.renamed(read_class_names(results.folder))
 
 
-def read_unrenamed(folder: StrPath) -> Results:
+def read_unrenamed(folder: StrPath, *, may_skim: bool = False) -> Results:
+    """With `may_skim`, detections that nobody has edited are left for the results' `skimmer` to fill in."""
     out = absolute(folder)
     require_existing([out])
     journal = Journal(out)
@@ -178,7 +181,7 @@ def read_unrenamed(folder: StrPath) -> Results:
         raise not_results(out)
     entries = listed_entries(journal, plan) if plan else []
     id_of = {key: entry.id for entry in entries for key in (entry.path, *entry.former_ids, entry.id)}
-    recordings, detections = stored_recordings(entries), stored_detections(journal, entries)
+    recordings = stored_recordings(entries)
 
     def listed_in(name: str) -> set[str] | None:
         """None unless it was edited. Without a journal, the two CSVs are all there is."""
@@ -199,6 +202,8 @@ def read_unrenamed(folder: StrPath) -> Results:
     )
     if (listed := listed_in(DETECTIONS_CSV)) is not None:
         views.append((_as_far_as_current(out / DETECTIONS_CSV, id_of, entries, listed), list(listed)))
+    skimmer = Skimmer(journal, entries) if may_skim and not views else None
+    detections = skimmer.detections() if skimmer else stored_detections(journal, entries)
     if views:
         detections = with_edited_detections(detections, views)
     if "line" in recordings or views:
@@ -212,7 +217,7 @@ def read_unrenamed(folder: StrPath) -> Results:
     reviewed = [out / name for name, table in tables.items() if column_called(VERDICT, table)]
     playbacks = {entry.id: entry.playback for entry in entries if entry.pauses or (entry.time_expansion or 1) > 1}
     model = plan.model if plan else ""
-    return Results(out, sorted(classes), model, {}, recordings, detections, reviewed, id_of, playbacks)
+    return Results(out, sorted(classes), model, {}, recordings, detections, reviewed, id_of, playbacks, skimmer)
 
 
 def _edited_tables(journal: Journal, entries: Sequence[Entry]) -> dict[str, Columns]:

@@ -17,6 +17,7 @@ from raven_katydid.review.visits import Visits
 
 MEASUREMENTS = ("duration_s", "peak_hz", "bandwidth_hz", "snr_db", "pulses", "pulse_rate_hz")
 _Z = 1.96
+_SAME_ID_S = 0.002
 
 Ref = tuple[str, str, str]
 """How the page names a card: its recording, and then its detection's row and a blank, or as `Added` does."""
@@ -35,19 +36,16 @@ class Card:
 
 
 def detection_card(ledger: Ledger, row: int) -> Card:
-    said: Said = {name: ledger.found[name].item(row) for name in PLACE} | {"verdict": "", "classes": ()}
-    if np.count_nonzero(ledger.found["id"][_twins(ledger, row)] == said["id"]) > 1:  # in other bands
+    found, rows = ledger.found, ledger.rows_in(ledger.found["recording"][row])
+    said: Said = {name: found[name].item(row) for name in PLACE} | {"verdict": "", "classes": ()}
+    near = rows[np.abs(found["begin_s"][rows] - said["begin_s"]) < _SAME_ID_S]
+    if np.count_nonzero(found["id"][near] == said["id"]) > 1:  # in other bands
         said["id"] += f"-{said['low_hz']:.0f}"
     if key := ledger.key[row]:
         verdict = ledger.table.said(said["recording"], key)
         said |= {name: verdict[name] for name in ("verdict", "classes", *(BOX if ledger.is_redrawn[row] else ()))}
     ref = (said["recording"], str(row), "")
     return Card(ref, said, STATES[ledger.state[row]], key if ledger.is_own[row] else None, row)
-
-
-def _twins(ledger: Ledger, row: int) -> np.ndarray:
-    rows = ledger.rows_in(ledger.found["recording"][row])
-    return rows[np.abs(ledger.found["begin_s"][rows] - ledger.found["begin_s"][row]) < 0.002]
 
 
 def added_card(ledger: Ledger, added: Added) -> Card | None:

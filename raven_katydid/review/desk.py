@@ -48,7 +48,7 @@ class Desk:
     """Its other methods are called within `reading` or `writing`."""
 
     def __init__(self, folder: Path, audio: Path | None, zone: tzinfo | None) -> None:
-        self._stored = read_unrenamed(folder)
+        self._stored = read_unrenamed(folder, may_skim=True)
         self.folder = self._stored.folder
         self.recordings, self.visits = Recordings(self._stored, audio), Visits.of_results(self._stored, zone)
         self._lock = threading.Lock()

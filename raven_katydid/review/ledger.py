@@ -15,6 +15,7 @@ from raven_katydid.results.reading import Results
 from raven_katydid.results.verdicts import PLACE, place
 from raven_katydid.review.recordings import Recordings
 from raven_katydid.review.verdict_table import VerdictTable, as_columns
+from raven_katydid.spans import expand_ranges
 
 UNREVIEWED, RELABELLED = "unreviewed", "relabelled"
 STATES = (UNREVIEWED, CONFIRMED, FALSE, UNSURE, RELABELLED)
@@ -38,7 +39,10 @@ def state_of(verdict: str) -> int:
 
 class Ledger:
     def __init__(self, results: Results, recordings: Recordings) -> None:
-        self.results, self.recordings, self.found = results, recordings, results.detection_columns
+        self.results, self.recordings = results, recordings
+        self.found = (
+            results.skimmer.to_fill(results.detection_columns) if results.skimmer else results.detection_columns
+        )
         self.table = VerdictTable(results, recordings)
         self.recording = recordings.index.get_indexer(index_of(self.found["recording"]))
         """For each detection, its recording's row."""
@@ -59,7 +63,7 @@ class Ledger:
     def settle(self, recordings: Collection[str]) -> None:
         """Work out anew what the verdicts on these recordings are about."""
         listed = [recording for recording in recordings if recording in self.recordings.index]
-        rows = np.concatenate([np.arange(0), *map(self.rows_in, listed)])
+        rows = self.rows_in(*listed)
         verdicts = {key: said for recording in listed for key, said in self.table.said_of(recording).items()}
         placed = place(as_columns(list(verdicts.values())), take({name: self.found[name] for name in PLACE}, rows))
         keys = np.array([*verdicts, None], object)
@@ -73,9 +77,13 @@ class Ledger:
         for added in map(Added, placed.added["recording"], keys[placed.added["source"]], placed.added["label"]):
             self._added.setdefault(added.recording, []).append(added)
 
-    def rows_in(self, recording: str) -> Rows:
-        at = self.recordings.row(recording)
-        return self._by_recording[self._firsts[at] : self._firsts[at + 1]]
+    def rows_in(self, *recordings: str) -> Rows:
+        """Only rows that have come from here are sure to have their ids and measurements."""
+        at = np.array(list(map(self.recordings.row, recordings)), int)
+        rows = self._by_recording[expand_ranges(self._firsts[at], self._firsts[at + 1])[0]]
+        if self.results.skimmer:
+            self.results.skimmer.fill(self.found, rows)
+        return rows
 
     def rows_of(self, label: str) -> Rows:
         return np.flatnonzero(self._label == self._code_of.get(label, -1))

@@ -1,11 +1,10 @@
 """The recordings that a results folder lists, wherever they now lie. `browse` opens no other file."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import cast
-
-import numpy as np
 
 from raven_katydid.annotations.playback import Playback
 from raven_katydid.audio.recording import AUDIO_SUFFIXES, Recording
@@ -14,6 +13,8 @@ from raven_katydid.files import find_file_names
 from raven_katydid.results.frames import index_of
 from raven_katydid.results.reading import Results
 from raven_katydid.results.selections import locate_among, stem_of
+
+_PLAIN = Playback()
 
 
 class Recordings:
@@ -33,7 +34,7 @@ class Recordings:
         if recording not in self.index:
             return ""
         listed = self.columns["file"][self.row(recording)]
-        if namesakes := self._found.get(stem := stem_of(listed)):
+        if self._found and (namesakes := self._found.get(stem := stem_of(listed))):
             files = {self._id_of[file]: file for file in self._listed[stem]}
             located = locate_among(files, map(Path, namesakes), self._results.folder)
             self._moved |= {found: path for path, found in reversed(located.items())}
@@ -47,11 +48,13 @@ class Recordings:
 
     def number(self, recording: str, name: str) -> float:
         """0 if it is not known."""
-        return float(np.nan_to_num(self.columns[name][self.row(recording)])) if recording in self.index else 0
+        number = self.columns[name].item(self.row(recording)) if recording in self.index else 0
+        return 0 if math.isnan(number) else float(number)
 
     def as_in_file(self, recording: str) -> Playback:
         """The page shows a file at its true speed, but without the time that a triggered recorder left out."""
-        return Playback(1, self._results.playbacks.get(recording, Playback()).pauses_s)
+        playback = self._results.playbacks.get(recording)
+        return Playback(1, playback.pauses_s) if playback else _PLAIN
 
     def length_s(self, recording: str) -> float:
         """As the page shows it."""
@@ -59,7 +62,7 @@ class Recordings:
         return whole_s - self.as_in_file(recording).skipped_s
 
     def played_s(self, recording: str) -> float:
-        return self.length_s(recording) * self._results.playbacks.get(recording, Playback()).time_expansion
+        return self.length_s(recording) * self._results.playbacks.get(recording, _PLAIN).time_expansion
 
 
 def _by_stem(files: Iterable[str]) -> dict[str, list[str]]:

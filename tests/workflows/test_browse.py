@@ -180,6 +180,20 @@ def test_moved_and_time_expanded_audio_is_found_and_its_table_is_as_raven_plays_
     assert sorted(set(table.file_start_s.round(3))) == [0, 40, 80, 120] and occupancy("d")["c1", "siteA"] == "00"
 
 
+def test_verdicts_and_names_outlast_a_new_threshold_that_comes_while_the_page_is_open(small, season, serve):
+    raven_katydid.detect(small, "ar", out="d")
+    early = serve("d")
+    early.ask("rename", old="c1", new="cricket")
+    cards = early.cards("cricket", site="siteA", count=200)
+    early.judge(cards, verdict="confirmed")
+    ids = raven_katydid.read_annotations(early.table)["Detection ID"]
+    assert len(ids) == len(cards) and set(ids) < set(read_results("d").detections.id)
+    raven_katydid.detect(small, "ar", out="d", threshold=0.55)
+    early.judge(cards[:1], verdict="confirmed")
+    late = serve("d")
+    assert late.cards("cricket", site="siteA", show="confirmed") and not late.cards("cricket", site="siteA")
+
+
 def test_a_port_in_use_and_a_folder_of_something_else_are_named(folder, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "is in use" in run("browse", folder, "--no-open", "--port", taken.getsockname()[1]).stderr
