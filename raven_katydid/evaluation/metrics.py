@@ -158,9 +158,12 @@ def segment_metrics(reference: Reference, detector: Timeline) -> Figures:
 
 
 def file_metrics(reference: Reference, detector: Detector) -> Figures | None:
-    """Each folder-labelled recording is named by its best mean score, or else by its best detection."""
+    """Each folder-labelled recording is named by its best mean score, or else by its best detection.
+
+    One with several classes is named rightly by any of them.
+    """
     pairs = zip(reference.recordings, reference.not_analysed, strict=True)
-    labelled = np.flatnonzero([bool(one.folder_class) and one.folder_class not in unheard for one, unheard in pairs])
+    labelled = np.flatnonzero([bool(set(one.folder_classes) - set(unheard)) for one, unheard in pairs])
     if not len(labelled):
         return None
     evidence = np.zeros((len(detector.classes), len(reference.recordings)))
@@ -170,10 +173,11 @@ def file_metrics(reference: Reference, detector: Detector) -> Figures | None:
         else:
             found = detector.detections(number, 0)
             np.maximum.at(row, reference.recording_at(Spans.of_rows(found)), found["score"])
-    truth = np.array([reference.recordings[number].folder_class for number in labelled.tolist()])
     named = np.array(
         [detector.classes[column.argmax()].name if column.any() else NOTHING for column in evidence.T[labelled]]
     )
+    rights = [reference.recordings[number].folder_classes for number in labelled.tolist()]
+    truth = np.array([name if name in right else right[0] for name, right in zip(named, rights, strict=True)])
 
     def figures(counts: np.ndarray) -> tuple[float, float]:
         said, true = np.repeat(named, counts), np.repeat(truth, counts)

@@ -11,15 +11,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from raven_katydid.annotations.frame import Columns, complete, concatenate, rows_by_value, take
+from raven_katydid.annotations.frame import Columns, complete, concatenate, is_filled, rows_by_value, take
 from raven_katydid.audio.recording import AudioInfo
-from raven_katydid.dataset.sources import IGNORED, LabelledRecording
+from raven_katydid.dataset.sources import DENIED, IGNORED, LabelledRecording
 from raven_katydid.evaluation.boxes import Boxes
 from raven_katydid.evaluation.matching import Resolution
 from raven_katydid.project.settings import BACKGROUND
 from raven_katydid.spans import Spans, covered_s
-
-DENIED = "denied"
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,9 @@ class Reference:
     ) -> "Reference":
         """Only channels that some table has marked are tested: nobody is likely to have checked the others."""
         recordings = [recording for recording in recordings if recording.path in infos]
-        marked = {int(channel) for recording in recordings for channel in set(recording.selections["channel"])} or {1}
+        # A folder that denies a class does so on every channel, though nobody looked at them.
+        drawn = (one.selections["channel"][~is_filled(one.selections, DENIED)] for one in recordings)
+        marked = {int(channel) for channels in drawn for channel in set(channels)} or {1}
         tracks, extents, parts, unknown = [], [], [], [np.empty((0, 2))]
         clock_s = 0.0
         for number, recording in enumerate(recordings):
@@ -61,7 +61,7 @@ class Reference:
                 rows = _on_channel(recording, channel, info.duration_s)
                 heard = take(rows, ~np.isin(rows["label"], list(not_analysed.get(recording.path, ()))))
                 parts.append(heard | {edge: heard[edge] + clock_s for edge in ("begin_s", "end_s")})
-                if not (recording.fully_annotated or recording.folder_class):
+                if not (recording.fully_annotated or recording.folder_classes):
                     known = resolution.reach(Spans.of_rows(rows)).merged()
                     edges = np.r_[0, np.column_stack([known.begin_s, known.end_s]).ravel(), info.duration_s]
                     unknown.append(edges.clip(0, info.duration_s).reshape(-1, 2) + clock_s)
@@ -104,8 +104,7 @@ class Reference:
 
     @cached_property
     def _denied(self) -> NDArray[np.object_]:
-        names = self.absences.get(DENIED, self.absences["begin_s"])
-        return np.array([name if isinstance(name, str) else "" for name in names], object)
+        return np.where(is_filled(self.absences, DENIED), self.absences.get(DENIED, self.absences["label"]), "")
 
     def is_complete(self, name: str) -> NDArray[np.bool_]:
         """For each recording: whether a detection of the class that matches no annotation is known to be false."""
@@ -148,7 +147,7 @@ class Reference:
     @cached_property
     def is_folder_labelled(self) -> NDArray[np.bool_]:
         """For each recording."""
-        return np.array([recording.folder_class is not None for recording in self.recordings], bool)
+        return np.array([bool(recording.folder_classes) for recording in self.recordings], bool)
 
     def resampled(self, draws: int, seed: int = 0) -> NDArray[np.int64]:
         """How often each recording counts: once in the first row, and then in each draw, if there can be any.
@@ -178,8 +177,8 @@ def _joined(first: Spans, second: Spans) -> Spans:
 
 
 def _on_channel(recording: LabelledRecording, channel: int, duration_s: float) -> Columns:
-    if recording.folder_class:
-        return complete({"begin_s": [0], "end_s": [duration_s], "label": recording.folder_class})
+    if names := recording.folder_classes:
+        return complete({"begin_s": np.zeros(len(names)), "end_s": duration_s, "label": names})
     marked = recording.selections
     rows = take(marked, (marked["channel"] == channel) & (marked["begin_s"] < duration_s))
     return rows | {"end_s": np.minimum(rows["end_s"], duration_s)}

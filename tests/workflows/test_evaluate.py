@@ -156,6 +156,18 @@ def test_folder_labels_give_accuracy_and_macro_f1(tmp_path):
     assert metrics["pooled"]["recall"] == 0.75
 
 
+def test_a_folder_may_name_several_classes_or_deny_one(tmp_path):
+    for name, folder, said in [("x", "a,b", "ab"), ("y", "-a", "ab"), ("z", "b", "b")]:
+        write_audio(tmp_path / "audio" / folder / f"{name}.wav", tones(3))
+        write_detections(tmp_path / f"theirs/{name}.txt", [(1, 2, label, 0.9) for label in said])
+    metrics = evaluated(tmp_path, folder_labels=True)
+    assert [(one["calls"], one["recall"], one["precision"]) for one in metrics["classes"].values()] == [
+        (1, 1, 0.5),
+        (2, 1, 1),
+    ]
+    assert metrics["files"]["accuracy"] == 1
+
+
 def test_a_trained_model_finds_the_calls_in_new_recordings_and_its_stored_scores_say_the_same(model, study, tmp_path):
     metrics = raven_katydid.evaluate(model, study / "new", out=tmp_path / "a", matching="windows").metrics
     assert min(metrics["pooled"]["precision"], metrics["pooled"]["recall"], metrics["segments"]["auroc"]) >= 0.8
