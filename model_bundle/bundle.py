@@ -1,6 +1,5 @@
 """Opening a bundle of any of the three formats."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -28,11 +27,9 @@ def is_bundle(path: Path) -> bool:
     return any((path / name).exists() for name in (GRAPH_FILE, koogu.FOLDER, raven.CONFIG_FILE))
 
 
-def copy_graph(source: Path, target: Path) -> None:
-    """The SavedModel alone, without what any format adds to it."""
-    (target / "variables").mkdir(parents=True)
-    for path in filter(Path.is_file, [source / GRAPH_FILE, *source.glob("variables/*")]):
-        shutil.copyfile(path, target / path.relative_to(source))
+def graph_files(folder: Path) -> list[str]:
+    """The SavedModel's own, without what any format adds to it."""
+    return [GRAPH_FILE, *(f"variables/{path.name}" for path in folder.glob("variables/*") if path.is_file())]
 
 
 @contextmanager

@@ -1,10 +1,8 @@
 """Writing a SavedModel that old TensorFlow runtimes load, and running one the way they do."""
 
-import shutil
-import tempfile
-import threading
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import chdir, contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,12 +13,12 @@ from numpy.typing import NDArray
 from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
-from model_bundle.bundle import GRAPH_FILE, copy_graph
+from model_bundle.bundle import GRAPH_FILE, graph_files
 from model_bundle.description import BundleError, Description
 from model_bundle.graph_safety import unsafe_operations
 
 MAX_SEGMENT_SAMPLES = 50_000_000
-_WORKING_FOLDER = threading.Lock()
+_WRITTEN = (GRAPH_FILE, "variables/variables.index", "variables/variables.data-00000-of-00001")
 
 Signature = tuple[Callable[[Any], Any], Sequence[int | None]]
 """A function from inputs to scores, and the shape of one input."""
@@ -31,20 +29,27 @@ def write_frozen(signatures: Mapping[str, Signature], folder: Path) -> None:
     module = tf.Module()
     served = {name: _frozen(*signature) for name, signature in signatures.items()}
     module.served = served
-    target = folder.absolute()
-    with _plain_path() as plain:
-        tf.saved_model.save(module, str(plain), signatures=served)
-        shutil.copytree(plain, target, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    (folder / "variables").mkdir(parents=True, exist_ok=True)
+    with _in_memory() as root:
+        tf.saved_model.save(module, root, signatures=served)
+        for name in _WRITTEN:
+            with tf.io.gfile.GFile(f"{root}/{name}", "rb") as file:
+                (folder / name).write_bytes(file.read())
 
 
 @contextmanager
-def _plain_path() -> Iterator[Path]:
-    """TensorFlow takes brackets in a path for a pattern, and on Windows fails on accents and network shares.
+def _in_memory() -> Iterator[str]:
+    """A folder in TensorFlow's own file system.
 
-    The temporary folder's own path may hold the user's name, so this one is relative, and lasts as long as the block.
+    On disk it takes brackets for a pattern, and on Windows fails on accents, even in the path of the working folder.
     """
-    with _WORKING_FOLDER, tempfile.TemporaryDirectory(prefix="graph-") as scratch, chdir(scratch):
-        yield Path("saved-model")
+    root = f"ram://{uuid.uuid4().hex}"
+    try:
+        yield root
+    finally:
+        for path in tf.io.gfile.glob(f"{root}/*") + tf.io.gfile.glob(f"{root}/variables/*"):
+            with suppress(tf.errors.NotFoundError):
+                tf.io.gfile.remove(path)
 
 
 def of_about(samples: int, function: Callable[[Any], Any]) -> Signature:
@@ -89,11 +94,12 @@ class SessionModel:
         self.samples = _segment_length(self.input, description, folder)
 
         self.session = tf.compat.v1.Session(graph=tf.Graph())
-        source = folder.absolute()
-        with _plain_path() as plain, self.session.graph.as_default():
-            copy_graph(source, plain)
+        with _in_memory() as root, self.session.graph.as_default():
+            for name in graph_files(folder):
+                with tf.io.gfile.GFile(f"{root}/{name}", "wb") as file:
+                    file.write((folder / name).read_bytes())
             try:
-                tf.compat.v1.saved_model.loader.load(self.session, meta_graph.meta_info_def.tags, str(plain))
+                tf.compat.v1.saved_model.loader.load(self.session, meta_graph.meta_info_def.tags, root)
             except (tf.errors.OpError, OSError, RuntimeError, ValueError, KeyError) as error:
                 raise BundleError(f"{folder}: is truncated or damaged, and does not load ({_gist(error)}).") from error
 

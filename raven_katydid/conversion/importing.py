@@ -1,6 +1,7 @@
 """Making one of our model folders from another program's bundle. `foreign` runs this module as a program."""
 
 import logging
+import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from model_bundle import pamguard
-from model_bundle.bundle import Bundle, copy_graph, open_bundle
+from model_bundle.bundle import Bundle, graph_files, open_bundle
 from model_bundle.description import BundleError
 from raven_katydid.errors import KatydidError
 from raven_katydid.model.card import (
@@ -43,7 +44,9 @@ def import_bundle(path: Path, folder: Path, identity: str) -> None:
         with SessionModel(bundle.folder, bundle.description) as model:
             segments = probe_segments(model.samples)
             onnx = _converted(model.frozen, segments, check_scores(bundle, model, segments))
-        copy_graph(bundle.folder, folder / SAVED_MODEL_FOLDER)
+        (folder / SAVED_MODEL_FOLDER / "variables").mkdir(parents=True)
+        for name in graph_files(bundle.folder):
+            shutil.copyfile(bundle.folder / name, folder / SAVED_MODEL_FOLDER / name)
         if onnx:
             (folder / ONNX_FILE).write_bytes(onnx)
         card = _card(bundle, model.samples, identity)

@@ -1,7 +1,6 @@
 import json
 import shutil
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -110,7 +109,7 @@ def test_bundles_work_in_a_folder_of_any_name(small, tmp_path, monkeypatch, to, 
     monkeypatch.setattr("tempfile.tempdir", str(folder / "temp"))
     monkeypatch.setenv("RAVEN_KATYDID_CACHE", str(folder / "cache"))
     assert run("export", small, "--to", to, "--out", f"José [1]/{name}").exit_code == 0
-    assert run("verify", folder / name).exit_code == 0 and Path.cwd() == tmp_path
+    assert run("verify", folder / name).exit_code == 0
     if to == "pamguard":  # which reads the graph from its cache too
         assert raven_katydid.export(folder / name, to="raven", out=folder / "again").largest_difference < 1e-4
 

@@ -49,6 +49,14 @@ def test_a_sound_bundle_passes(tmp_path):
     assert "2 classes from 800 samples" in run("verify", bundle(tmp_path)).stdout
 
 
+def test_a_bundles_variables_are_restored_in_a_folder_of_any_name(tmp_path):
+    gain = tf.Variable(0.5)
+    folder = bundle(tmp_path / "b", lambda x: gain * loudness(x), gain=gain).rename(tmp_path / "site [1]")
+    assert run("verify", folder).exit_code == 0
+    (folder / "variables/variables.data-00000-of-00001").write_bytes(b"")
+    assert "truncated or damaged" in refusal(folder)
+
+
 def test_a_keras_3_model_inside_a_tf_module_is_rejected(tmp_path):
     network = keras.Sequential([keras.Input((800,)), keras.layers.Dense(2, "sigmoid")])
     assert "Freeze the weights" in refusal(bundle(tmp_path, network, model=network))
