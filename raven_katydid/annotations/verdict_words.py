@@ -69,7 +69,7 @@ class Vocabulary:
         """Raises `ValueError`, with advice, for what is neither a verdict nor a known class."""
         words, classes = set(), []
         for part in filter(None, self._parts(typed)):
-            if name := self._class_called(found[1] if (found := _NEW.fullmatch(part)) else part):
+            if name := self.class_called(found[1] if (found := _NEW.fullmatch(part)) else part):
                 classes.append(name)
             else:
                 words.add(self._meaning(part))
@@ -80,13 +80,13 @@ class Vocabulary:
         return Opinion(FALSE if FALSE in words else "")
 
     def _parts(self, typed: str) -> list[str]:
-        if self._class_called(typed) or _key(typed) in _MEANINGS:
+        if self.class_called(typed) or _key(typed) in _MEANINGS:
             return [typed]
         if SEVERAL in typed:
             return [part for piece in typed.split(SEVERAL) for part in self._parts(piece)]
         return _BETWEEN.split(typed)
 
-    def _class_called(self, typed: str) -> str | None:
+    def class_called(self, typed: str) -> str | None:
         if is_verdict(typed):
             return None
         alike = self._alike.get(_key(typed), set())

@@ -98,9 +98,9 @@ def reviewed_tables(sources: Sequence[Path], audio: AudioIndex | None = None) ->
 
 def verdicts_in(tables: Sequence[Table], classes: Iterable[str], renames: Mapping[str, str]) -> Verdicts:
     """Where reviewers disagree the verdict is unsure, unless a table of disputes settles it."""
-    said = opinions_in(tables, classes, renames)
+    labels, said = opinions_in(tables, classes, renames)
     columns = concatenate([table.columns for table in tables] or [complete({"begin_s": []})])
-    columns = columns | {"label": renamed(columns["label"], renames)}
+    columns = columns | {"label": labels}
     path_of = {str(table.path): table.path for table in tables}
     rank_of = {str(table.path): _rank(table, tables) for table in tables}
     kept, settled, opinions = [], [], []
@@ -115,17 +115,22 @@ def verdicts_in(tables: Sequence[Table], classes: Iterable[str], renames: Mappin
     return Verdicts(take(columns, np.array(kept, int)) | {VERDICT: verdicts}, names, opinions)
 
 
-def opinions_in(tables: Sequence[Table], classes: Iterable[str], renames: Mapping[str, str]) -> list[Opinion]:
-    """One for each row of each table."""
-    known = set(classes)
+def opinions_in(
+    tables: Sequence[Table], classes: Iterable[str], renames: Mapping[str, str]
+) -> tuple[NDArray[np.object_], list[Opinion]]:
+    """For each row of each table, its class as that is now named and spelt, and its verdict."""
+    known, written = set(classes), {label for table in tables for label in table.columns["label"]}
+    given = Vocabulary(known, renames)
+    renames = {**renames, **{label: name for label in written if (name := given.class_called(label))}}
     for table in tables:
         known.update(table.columns["label"], *map(declared_in, set(_cells(VERDICT, table))))
         for name in (CHOSEN, FIRST_OPINION, SECOND_OPINION):
             known.update(*(text.split(SEVERAL) for text in set(_cells(name, table))))
     understood = cache(Vocabulary(known, renames).opinion)
-    opinions, faults = [], []
+    all_labels, opinions, faults = [], [], []
     for table in tables:
         labels = renamed(table.columns["label"], renames)
+        all_labels += labels.tolist()
         for typed, label, line in zip(_cells(VERDICT, table), labels, table.columns["line"], strict=True):
             try:
                 opinions.append(understood(typed, label))
@@ -135,7 +140,7 @@ def opinions_in(tables: Sequence[Table], classes: Iterable[str], renames: Mappin
                     raise TableError("\n".join([*faults, "There may be more."])) from None
     if faults:
         raise TableError("\n".join(faults))
-    return opinions
+    return np.array(all_labels, object), opinions
 
 
 def column_called(name: str, columns: Columns) -> str | None:

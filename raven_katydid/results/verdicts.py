@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from raven_katydid.annotations.frame import CORE, Columns, concatenate, take
-from raven_katydid.annotations.verdict_words import CONFIRMED, UNSURE
+from raven_katydid.annotations.verdict_words import CONFIRMED, UNSURE, Opinion
 from raven_katydid.results.frames import index_of
 from raven_katydid.spans import Spans, expand_ranges, overlap_s
 
@@ -46,9 +46,12 @@ class Placed:
 
 
 def place(verdicts: Columns, detections: Columns) -> Placed:
-    claims = _claims(verdicts)
     near = np.flatnonzero(index_of(detections["recording"]).isin(set(verdicts["recording"])))
-    at, rows, merit = _pairs(claims, take({name: detections[name] for name in PLACE}, near))
+    found = take({name: detections[name] for name in PLACE}, near)
+    named = _named(verdicts["id"], found["id"])
+    verdicts = _on_own_class(verdicts, named, found)
+    claims = _claims(verdicts)
+    at, rows, merit = _pairs(claims, found, np.where(claims["is_direct"], named[claims["source"]], -1))
     # Each detection goes by the claim that is most surely about it, then by one that confirms, then by the latest.
     order = np.lexsort([claims["source"][at], claims["verdict"][at] == CONFIRMED, claims["is_direct"][at], merit])
     claim = np.full(len(detections["id"]), -1)
@@ -57,8 +60,8 @@ def place(verdicts: Columns, detections: Columns) -> Placed:
     is_own = claims["is_direct"] & (reach == 1)
     added = take(claims, (claims["verdict"] == CONFIRMED) & (reach == 0))
     added = {name: added[name] for name in (*PLACE, "source")}
-    if len(added["id"]) > 1:  # two detections of one call may both have been relabelled
-        added = take(added, ~repeats(added, added["source"]))
+    if len(added["id"]) > 1:  # two classes' detections of one call may both have been relabelled
+        added = take(added, ~repeats(added, verdicts["label"][added["source"]]))
     source, verdict = np.append(claims["source"], -1), np.append(claims["verdict"], "")
     is_own = np.append(is_own, False)[claim]
     is_redrawn, own = is_own.copy(), claim[is_own]
@@ -98,6 +101,22 @@ def repeats(boxes: Columns, origins: NDArray[np.generic]) -> NDArray[np.bool_]:
     return is_repeat
 
 
+def _named(ids: NDArray[np.object_], among: NDArray[np.object_]) -> Rows:
+    """The row of each id, or -1. Boxes in two bands can share an id, and then only their place tells them apart."""
+    unique = np.flatnonzero(~index_of(among).duplicated(keep=False))
+    return np.append(unique, -1)[index_of(among[unique]).get_indexer(index_of(ids))]
+
+
+def _on_own_class(verdicts: Columns, named: Rows, found: Columns) -> Columns:
+    """To change a detection's class in the table, and confirm that, is to relabel it."""
+    labels, said = verdicts["label"].copy(), verdicts["verdict"].copy()
+    labels[named >= 0] = found["label"][named[named >= 0]]
+    for row in np.flatnonzero(labels != verdicts["label"]):
+        if classes := verdicts["classes"][row]:
+            said[row] = Opinion.naming(classes, labels[row]).verdict
+    return verdicts | {"label": labels, "verdict": said}
+
+
 def _claims(verdicts: Columns) -> Columns:
     """What is said of each class: a verdict on the detection's own, and a confirmation of each other that it names."""
     boxes = {name: verdicts[name] for name in PLACE} | {"source": np.arange(len(verdicts["id"]))}
@@ -116,8 +135,8 @@ def _claims(verdicts: Columns) -> Columns:
     return concatenate([take(direct, (direct["label"] != "") & (direct["verdict"] != "")), others])
 
 
-def _pairs(claims: Columns, found: Columns) -> tuple[Rows, Rows, NDArray[np.int64]]:
-    """Each claim with each detection that it is about, and how surely."""
+def _pairs(claims: Columns, found: Columns, named: Rows) -> tuple[Rows, Rows, NDArray[np.int64]]:
+    """Each claim with each detection that it is about, and how surely. `named` has the row with its id, or -1."""
     at, rows = _neighbours(claims, found)
     said, heard = Spans.of_rows(claims)[at], Spans.of_rows(found)[rows]
     fit, shared_s = _fit(said, heard), overlap_s(said, heard)
@@ -128,12 +147,7 @@ def _pairs(claims: Columns, found: Columns) -> tuple[Rows, Rows, NDArray[np.int6
     is_inside = 2 * shared_s > heard.duration_s
     holds = (2 * shared_s > said.duration_s) & (claims["verdict"][at] == CONFIRMED)
     is_about = fits | ((is_inside | holds) & ~np.isnan(claims["score"][at]))
-
-    # Boxes in two bands can share an id, and then the one that fits is meant.
-    unique = np.flatnonzero(~index_of(found["id"]).duplicated(keep=False))
-    named = np.append(unique, -1)[index_of(found["id"][unique]).get_indexer(index_of(claims["id"]))]
-    is_named = (named >= 0) & claims["is_direct"]
-    is_named[is_named] = found["label"][named[is_named]] == claims["label"][is_named]
+    is_named = named >= 0
     is_about &= ~is_named[at]
     return (
         np.append(at[is_about], np.flatnonzero(is_named)),

@@ -1,6 +1,7 @@
 """What the page is told of detections and classes."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Any
@@ -93,12 +94,12 @@ def described(card: Card, ledger: Ledger, visits: Visits) -> dict[str, Any]:
     }
 
 
-def class_summaries(ledger: Ledger) -> list[dict[str, Any]]:
+def class_summaries(ledger: Ledger, first_names: Sequence[str]) -> list[dict[str, Any]]:
     added, renames, summaries = Counter(one.label for one in ledger.added()), ledger.results.renames, []
     for name in ledger.classes:
         counts = ledger.counts(name)
         precision = precision_of(counts[CONFIRMED], counts[CONFIRMED] + counts[FALSE] + counts[RELABELLED])
-        formerly = [old for old, new in renames.items() if new == name]
+        formerly = [old for old in first_names if renames.get(old) == name]
         summaries.append(
             {"name": name, "counts": counts, "added": added[name], "precision": precision, "formerly": formerly}
         )

@@ -49,7 +49,7 @@ class Desk:
 
     def __init__(self, folder: Path, audio: Path | None, zone: tzinfo | None) -> None:
         self._stored = read_unrenamed(folder, may_skim=True)
-        self.folder = self._stored.folder
+        self.folder, self.first_names = self._stored.folder, self._stored.classes
         self.recordings, self.visits = Recordings(self._stored, audio), Visits.of_results(self._stored, zone)
         self._lock = threading.Lock()
         self._changes: dict[str, Change] = {}
@@ -140,7 +140,12 @@ class Desk:
         return self._save_names({first: now for first, now in after.items() if first != now})
 
     def separate(self, first_name: str) -> str:
-        return self._save_names({old: new for old, new in self.ledger.results.renames.items() if old != first_name})
+        """Give one of the model's classes its own name back. If it was merged, it leaves the other behind."""
+        renames = self.ledger.results.renames
+        now = renames[require_choice(first_name, renames, "renamed class")]
+        if [renames.get(name, name) for name in self.first_names].count(now) == 1:
+            return self.rename(now, first_name)  # so that the verdicts given under the new name follow
+        return self._save_names({old: new for old, new in renames.items() if old != first_name})
 
     def undo(self, number: str) -> None:
         change, rows = self._changes.get(number), self.ledger.table.rows

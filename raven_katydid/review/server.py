@@ -125,7 +125,11 @@ def application(desk: Desk, token: str, port: int) -> Flask:
         return {"cards": desk.described([card_at(desk.ledger, ref) for ref in refs])}
 
     def overview(_: Asked) -> dict[str, Any]:
-        return {"name": desk.folder.name, "sites": desk.visits.sites, "classes": class_summaries(desk.ledger)}
+        return {
+            "name": desk.folder.name,
+            "sites": desk.visits.sites,
+            "classes": class_summaries(desk.ledger, desk.first_names),
+        }
 
     def grid(wanted: Wanted) -> dict[str, Any]:
         shown = desk.grid.page(wanted)

@@ -15,7 +15,7 @@ _SAMPLES_PER_PIXEL = 16
 """Of a longer stretch, each column shows only its middle."""
 _MOST_SAMPLES, _MOST_SEEKS, _FRAMES_AT_ONCE = 1 << 23, 600, 1 << 18
 _SHORTEST_WINDOW, _LONGEST_WINDOW_S = 32, 0.05
-_LEAST_RANGE_DB, _MOST_RANGE_DB = 30, 65
+_LEAST_RANGE_DB, _MOST_RANGE_DB = 25, 65
 _COLOURS = [(0, 0, 4), (40, 17, 90), (114, 31, 129), (183, 55, 121), (241, 96, 93), (254, 175, 120), (252, 253, 191)]
 _PALETTE = np.array(
     [np.interp(np.linspace(0, len(_COLOURS) - 1, 256), range(len(_COLOURS)), part) for part in np.transpose(_COLOURS)],
@@ -35,9 +35,9 @@ class Stretch:
 def spectrogram_png(recording: Recording, shown: Stretch, width: int, height: int) -> bytes:
     rate = recording.info.sample_rate
     span, band = (shown.end_s - shown.begin_s) * rate, (shown.high_hz - shown.low_hz) / rate
-    # The window that blurs as many pixels in time as in frequency.
-    window = int(np.clip(2 * np.sqrt(span / width * height / band), _SHORTEST_WINDOW, 1e9))
-    window = min(window, max(_SHORTEST_WINDOW, int(min(2 * height / band, _LONGEST_WINDOW_S * rate))))
+    # A factor of 2 would blur as many pixels in time as in frequency. Less keeps an insect's pulses apart.
+    window = min(1.4 * np.sqrt(span / width * height / band), 2 * height / band, _LONGEST_WINDOW_S * rate)
+    window = max(_SHORTEST_WINDOW, int(window))
     size = scipy.fft.next_fast_len(max(window, min(4 * window, int(height / band))), real=True)
     first_bin, last_bin = (min(size // 2, edge / rate * size) for edge in (shown.low_hz, shown.high_hz))
     bins = slice(int(first_bin), int(last_bin) + 2)

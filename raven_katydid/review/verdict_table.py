@@ -75,7 +75,7 @@ class VerdictTable:
 
     def _read(self) -> None:
         (table,) = reviewed_tables([self.path])
-        opinions = opinions_in([table], self._results.classes, self._results.renames)
+        labels, opinions = opinions_in([table], self._results.classes, self._results.renames)
         verdicts, classes = (objects([one[at] for one in opinions]) for at in (0, 1))
         said = self._results.placed(Verdicts(table.columns | {VERDICT: verdicts}, classes, []))
         ours = {name: column_called(name, table.columns) for name in _OURS}
@@ -84,7 +84,7 @@ class VerdictTable:
         texts |= {name: table.columns[found] for name, found in ours.items() if found and name != ID_HEADER}
         lines = self._lines(said, texts)
         for at, one in enumerate(as_rows(said)):
-            one["label"] = self._results.renames.get(one["label"], one["label"])
+            one["label"] = labels[at]
             others = {name: texts[name][at] for name in self._others}
             self._put(free_name(one["id"], self.rows), Row(one, others, lines[at]))
 

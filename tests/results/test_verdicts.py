@@ -75,6 +75,12 @@ def test_confirmed_only_leaves_a_night_open_until_its_verdicts_settle_it(nights)
     assert occupancy(nights, min_score=1)["bat", "a"] == "10001"
 
 
+def test_a_class_that_is_changed_in_the_table_is_relabelled_and_one_that_is_respelt_is_not(nights):
+    table = raven_katydid.read_annotations(path := give_verdicts(nights, ["yes"] * 4))
+    raven_katydid.write_annotations(table.assign(label=["Bat.", "BAT", "cricket", "cricket"]), path, overwrite=True)
+    assert occupancy(nights, confirmed_only=True) == {("bat", "a"): "10---", ("cricket", "a"): "-1000"}
+
+
 def test_tables_from_elsewhere_count_beside_the_folders_own(nights, tmp_path):
     give_verdicts(nights, ["no", "no", "yes", "no"])
     theirs = give_verdicts(nights, ["", "", "no", "no", "no", "no"], tmp_path / "theirs.txt")

@@ -160,7 +160,10 @@ def test_a_merge_can_be_taken_apart_and_a_name_is_checked(folder, serve):
     assert read_results(folder).classes == ["Myotis"]
     client.ask("separate", old="cricket")
     assert read_results(folder).classes == ["Myotis", "cricket"]
-    for name in ("", "False", "=1+1", "x" * 101, "bat"):
+    client.judge(client.cards("Myotis", count=1), verdict="confirmed")
+    client.ask("separate", old="bat")
+    assert len(client.cards("bat", show="confirmed")) == 1
+    for name in ("", "False", "=1+1", "x" * 101, "Myotis"):
         assert "error" in client.ask("rename", old="cricket", new=name)
 
 

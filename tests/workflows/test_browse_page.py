@@ -65,7 +65,7 @@ def test_a_review_by_keyboard_outlasts_a_reload_and_a_killed_server(page, tmp_pa
             expect(page.locator("#classes tr")).to_have_count(2)
             press(page, "Enter")
             badges = page.locator(".badge")
-            expect(page.locator(".measures").first).to_have_text("10 ms · 23 dB")
+            expect(page.locator(".measures").first.locator("span")).to_have_text(["10 ms", "23 dB"])
 
             press(page, "Space")
             page.wait_for_selector(".playhead >> text=slowed 6")
@@ -79,7 +79,7 @@ def test_a_review_by_keyboard_outlasts_a_reload_and_a_killed_server(page, tmp_pa
             expect(page.locator("#wide[src]")).to_be_visible()
             stage, handle = (page.locator(one).bounding_box() for one in ("#stage", ".handle.end_s"))
             x, y = handle["x"] + 5, handle["y"] + 5
-            drag(page, (x, y), (x + stage["width"] / 10, y))  # of half a second
+            drag(page, (x, y), (x + stage["width"] / 10, y))  # of 0.57 s
             expect(page.locator("#facts")).to_contain_text("confirmed")
             drag(page, (stage["x"] + stage["width"] / 10, y - 50), (stage["x"] + stage["width"] / 5, y + 50))
             choose(page, "cricket")
@@ -97,7 +97,7 @@ def test_a_review_by_keyboard_outlasts_a_reload_and_a_killed_server(page, tmp_pa
 
     table = raven_katydid.read_annotations(folder / "verdicts.selections.txt")
     assert table.Verdict.tolist() == ["confirmed", "false", "unsure", "cricket", "confirmed", "confirmed"]
-    assert table.iloc[4:][["begin_s", "end_s"]].values.ravel() == pytest.approx([1, 1.06, 0.805, 0.855], abs=0.002)
+    assert table.iloc[4:][["begin_s", "end_s"]].values.ravel() == pytest.approx([1, 1.067, 0.776, 0.834], abs=0.002)
     raven_katydid.activity(folder, out=tmp_path / "out", confirmed_only=True)
     rows = (tmp_path / "out/occupancy.csv").read_text().splitlines()[1:]
     assert rows == ["bat,a,1,0,NA,0,1,NA", "cricket,a,0,0,0,1,1,NA"]

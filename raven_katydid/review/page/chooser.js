@@ -16,8 +16,9 @@ export function chooseClass(question, { first, without, advice = "", isNewFirst 
     const text = typed.value.trim(), lower = (name) => name.toLowerCase();
     const alike = names.filter((name) => name !== without && lower(name).includes(lower(text)));
     const same = alike.filter((name) => lower(name) === lower(text));
+    const begun = alike.filter((name) => lower(name).startsWith(lower(text)));
     const fresh = text && !same.length && text !== without ? [text] : [];
-    choices = [...new Set([...same, ...(isNewFirst ? fresh : []), ...alike, ...fresh])];
+    choices = [...new Set([...same, ...(isNewFirst ? fresh : []), ...begun, ...alike, ...fresh])];
     select(isNewFirst && !text ? -1 : 0);
   }
 

@@ -19,9 +19,9 @@ export const hertz = (hz) => (hz < 1000 ? `${Math.round(hz)} Hz` : `${short(hz /
 const MEASURES = {
   duration_s: ["Duration", seconds],
   peak_hz: ["Peak frequency", hertz],
-  bandwidth_hz: ["90% bandwidth", (hz) => `↕${hertz(hz)}`],
+  bandwidth_hz: ["90% bandwidth", (hz) => `↕ ${hertz(hz)}`],
   snr_db: ["Signal to noise", (db) => `${Math.round(db)} dB`],
-  pulses: ["Pulses", (pulses) => `${count(pulses)}×`],
+  pulses: ["", (pulses) => `${count(pulses)} pulses`],
   pulse_rate_hz: ["Pulse rate", (rate) => `${short(rate)}/s`],
 };
 

@@ -8,20 +8,24 @@ import { go, here, note } from "./route.js";
 import { ask, faultOf, stretchUrl } from "./server.js";
 import { play, stop } from "./sound.js";
 
-const CARD = { width: 255, height: 190, caption: 44, gap: 12 }, MOST_COLUMNS = 10, MOST_ROWS = 6;
+const CARD = { width: 255, height: 190, caption: 58, gap: 12 }, MOST_COLUMNS = 10, MOST_ROWS = 6;
 const FILTERS = { order: "best", show: "unreviewed", site: "", first_night: "", last_night: "" };
 const form = $("filters"), holder = $("cards");
 let page = { cards: [] }, earlier = [], at = 0, layout, turn = 0, isLoading = false;
 
 const selected = () => (isLoading ? undefined : page.cards[at]);
-const viewOf = (card) => viewAround(card, 1);
+const wider = () => 3 ** Number(here().wider ?? 0);
+const viewOf = (card) => viewAround(card, wider());
 const pictureOf = (card) => stretchUrl("picture", card, viewOf(card), layout.size);
 
 /** What it takes to show this page again as it is, though its cards no longer pass the filters. */
 const scene = () => ({ place: here(), at, page: { ...page, cards: [] }, refs: page.cards.map(({ ref }) => ref) });
 
 export async function show(place, again) {
-  for (const [name, usual] of Object.entries(FILTERS)) form.elements[name].value = place[name] ?? usual;
+  for (const [name, usual] of Object.entries(FILTERS)) {
+    const control = form.elements[name], value = place[name] ?? usual;
+    if (control.value !== value) control.value = value; // or a date could not be typed
+  }
   if (!again) earlier = [];
   await load(place, again);
 }
@@ -93,11 +97,11 @@ function cardElement(card, number) {
     make("div", "picture", image, lay(make("div", "box"), boxOf(card), view),
       ...Object.entries(scales).map(([kind, text]) => make("span", `scale ${kind}`, text)), fault, make("span", "badge")),
     make("div", "line", make("b", "", card.score?.toFixed(2) ?? "added"), make("span", "site", card.site),
-      make("span", "", card.time ?? `at ${card.box.begin_s.toFixed(2)} s`)),
-    make("div", "line measures", measured.map(([, value]) => value).join(" · ")),
+      make("span", "", card.time?.slice(0, -3) ?? `at ${card.box.begin_s.toFixed(2)} s`)),
+    make("div", "measures", ...measured.map(([, value]) => make("span", "", value))),
   );
   element.role = "option";
-  element.title = [`${card.file}, channel ${card.channel}`, ...measured.map((pair) => pair.join(": "))].join("\n");
+  element.title = [`${card.file}, channel ${card.channel}`, card.site, card.time ?? "", ...measured.map((pair) => pair.join(" ").trim())].join("\n");
   element.onclick = () => select(number);
   element.ondblclick = open;
   return mark(element, card);
@@ -166,12 +170,12 @@ function open() {
   if (selected()) go({ ...here(), open: JSON.stringify(selected().ref) }, { grid: scene() });
 }
 
-const listen = () => selected() && play(selected(), soundOf(selected()), holder.children[at].firstChild, viewOf(selected()));
+const listen = () => selected() && play(selected(), soundOf(selected(), wider()), holder.children[at].firstChild, viewOf(selected()));
 
 form.onsubmit = (event) => event.preventDefault();
 form.onchange = (event) => {
   if (event.target.matches("select")) event.target.blur(); // or it would take the next key
-  go({ label: here().label, ...Object.fromEntries(new FormData(form)) });
+  go({ label: here().label, wider: here().wider, ...Object.fromEntries(new FormData(form)) });
 };
 
 function cycle(name) {
@@ -179,6 +183,8 @@ function cycle(name) {
   list.selectedIndex = (list.selectedIndex + 1) % list.length;
   form.onchange({ target: list });
 }
+
+const widen = (step) => selected() && load({ ...here(), wider: clamp(Number(here().wider ?? 0) + step, -1, 4) }, scene());
 
 export const resize = () => load(here(), page.cards.some(({ state }) => state !== "unreviewed") ? scene() : undefined);
 
@@ -194,6 +200,8 @@ export const keys = [
   { keys: ["ArrowLeft"], help: "Previous card", repeats: true, does: () => select(at - 1) },
   { keys: ["ArrowDown"], help: "Card below", repeats: true, does: () => select(at + layout.columns) },
   { keys: ["ArrowUp"], help: "Card above", repeats: true, does: () => select(at - layout.columns) },
+  { keys: ["-"], name: "Wider", help: "Show and play more time around each call", does: () => widen(1) },
+  { keys: ["+", "="], help: "Show and play less time", does: () => widen(-1) },
   { keys: ["o"], help: "Next order", does: () => cycle("order") },
   { keys: ["s"], help: "Show the next kind of verdict", does: () => cycle("show") },
   { keys: ["Escape"], help: "Back to the classes", does: () => go({}) },

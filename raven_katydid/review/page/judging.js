@@ -2,6 +2,8 @@
 
 import { chooseClass } from "./chooser.js";
 
+const CYCLES_SHOWN = 3000, LONGEST_LEAD_S = 0.1;
+
 /** `judge` takes the request's verdict or classes. `selected` gives the card. */
 export function verdictKeys(selected, judge) {
   const give = (verdict) => () => selected() && judge({ verdict });
@@ -31,10 +33,11 @@ export function boxOf(card) {
 
 export const topOf = (card) => card.top_hz || 1.5 * card.box.high_hz || 24000;
 
-/** `room` is the time on each side, as a share of a short call's. */
-export function viewAround(card, room, least_s = 0.03) {
+/** A short call gets enough time around it to show its rhythm, and a lower one more. `wider` multiplies the time. */
+export function viewAround(card, wider = 1) {
   const box = boxOf(card), length = box.end_s - box.begin_s;
-  const margin = Math.max(room * length / (1 + Math.sqrt(length)), (least_s - length) / 2, 0.08 * length);
+  const fitted = Math.max(length * (1.15 + 2 / (1 + 3 * Math.sqrt(length))), CYCLES_SHOWN / Math.max(box.high_hz, 4000));
+  const margin = Math.max(0.05 * length, (wider * fitted - length) / 2);
   const band = Math.max(0.35 * (box.high_hz - box.low_hz), 0.2 * box.high_hz);
   const high_hz = Math.min(topOf(card), box.high_hz + band);
   return {
@@ -46,9 +49,9 @@ export function viewAround(card, room, least_s = 0.03) {
 }
 
 /** The call, with a moment before and after it. */
-export function soundOf(card) {
-  const box = boxOf(card), view = viewAround(card, 1);
-  return { ...box, begin_s: Math.max(view.begin_s, box.begin_s - 0.05), end_s: Math.min(view.end_s, box.end_s + 0.05) };
+export function soundOf(card, wider = 1) {
+  const box = boxOf(card), view = viewAround(card, wider), lead_s = wider * LONGEST_LEAD_S;
+  return { ...box, begin_s: Math.max(view.begin_s, box.begin_s - lead_s), end_s: Math.min(view.end_s, box.end_s + lead_s) };
 }
 
 export const isSame = (card, other) => String(card?.ref) === String(other?.ref);

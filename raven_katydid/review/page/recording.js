@@ -25,7 +25,7 @@ export async function show(place, again) {
   [opened, chosen, cards, grid] = [found[0], found.at(-1), found.slice(-1), again?.grid];
   $("trail").append(make("span", "", opened.file));
   $("wide").removeAttribute("src");
-  look(again?.view ?? viewAround(opened, 6, 0.5));
+  look(again?.view ?? viewAround(opened, 8));
 }
 
 const leave = () => go({ ...here(), open: "" }, grid);
@@ -182,7 +182,7 @@ async function step(direction) {
   chosen = card;
   const box = boxOf(card);
   if (box.low_hz < view.low_hz || box.high_hz > view.high_hz) {
-    const { low_hz, high_hz } = viewAround(card, 0);
+    const { low_hz, high_hz } = viewAround(card);
     look({ ...view, low_hz: Math.min(low_hz, view.low_hz), high_hz: Math.max(high_hz, view.high_hz) });
   }
   if (box.begin_s < view.begin_s || box.end_s > view.end_s) centre((box.begin_s + box.end_s) / 2);
@@ -190,7 +190,7 @@ async function step(direction) {
 }
 
 function toggleBand() {
-  const isWhole = view.high_hz - view.low_hz >= topOf(opened), { low_hz, high_hz } = viewAround(chosen ?? opened, 0);
+  const isWhole = view.high_hz - view.low_hz >= topOf(opened), { low_hz, high_hz } = viewAround(chosen ?? opened);
   look({ ...view, ...(isWhole ? { low_hz, high_hz } : { low_hz: 0, high_hz: topOf(opened) }) });
 }
 
@@ -209,5 +209,6 @@ export const keys = [
   { keys: ["ArrowUp"], help: "Higher frequencies", repeats: true, does: () => scroll(0.25, BAND) },
   { keys: ["ArrowDown"], help: "Lower frequencies", repeats: true, does: () => scroll(-0.25, BAND) },
   { keys: ["b"], name: "Whole band", help: "All frequencies, or those of the call", does: toggleBand },
+  { keys: ["h"], help: "Hide the other boxes, or show them", does: () => stage.classList.toggle("bare") },
   { keys: ["Escape"], name: "Back", help: "Back to the grid", does: leave },
 ];
