@@ -77,8 +77,8 @@ def read_verdicts(
     sources, renames = list(sources), dict(renames or {})
     for source in sources:
         if source.is_dir() or source.name == VERDICTS_TABLE:
-            renames |= read_class_names(source if source.is_dir() else source.parent)
-    return verdicts_in(reviewed_tables(sources, audio), classes, renames)
+            renames = read_class_names(source if source.is_dir() else source.parent) | renames
+    return _settled(reviewed_tables(sources, audio), classes, renames)
 
 
 def reviewed_tables(sources: Sequence[Path], audio: AudioIndex | None = None) -> list[Table]:
@@ -90,19 +90,21 @@ def reviewed_tables(sources: Sequence[Path], audio: AudioIndex | None = None) ->
     ]
     if failures := [*archive.failures.values(), *(f"{table}: cannot find {name}." for table, name in lost)]:
         raise TableError("\n".join(failures))
+    reviewed = {path for table in tables for path in (table.path, *table.path.parents)}
     for source in sources:
-        if not any(table.path.is_relative_to(source) for table in tables):
+        if source not in reviewed:
             raise TableError(f'{source}: holds no table with a "{VERDICT}" column.')
     return tables
 
 
-def verdicts_in(tables: Sequence[Table], classes: Iterable[str], renames: Mapping[str, str]) -> Verdicts:
+def _settled(tables: Sequence[Table], classes: Iterable[str], renames: Mapping[str, str]) -> Verdicts:
     """Where reviewers disagree the verdict is unsure, unless a table of disputes settles it."""
     labels, said = opinions_in(tables, classes, renames)
     columns = concatenate([table.columns for table in tables] or [complete({"begin_s": []})])
     columns = columns | {"label": labels}
     path_of = {str(table.path): table.path for table in tables}
-    rank_of = {str(table.path): _rank(table, tables) for table in tables}
+    folders = {table.path.parent for table in tables if table.path.name == VERDICTS_TABLE}
+    rank_of = {str(table.path): _rank(table, folders) for table in tables}
     kept, settled, opinions = [], [], []
     for rows in _same_detections(tables, columns):
         latest = {columns["table"][row]: row for row in rows if said[row].verdict}
@@ -159,13 +161,12 @@ def _mentions_verdicts(path: Path) -> bool:
     return True  # reading it will say what is wrong
 
 
-def _rank(table: Table, all_tables: Sequence[Table]) -> int:
+def _rank(table: Table, results_folders: set[Path]) -> int:
     """A referee overrules reviewers. A results folder's verdicts overrule those in its recordings' own tables."""
     if column_called(FIRST_OPINION, table.columns):
         return 2
     name = recording_name(table.path)
-    folders = (other.path.parent for other in all_tables if other.path.name == VERDICTS_TABLE)
-    return int(without_audio_suffix(name) == name or not any(map(table.path.is_relative_to, folders)))
+    return int(without_audio_suffix(name) == name or results_folders.isdisjoint(table.path.parents))
 
 
 def _same_detections(tables: Sequence[Table], columns: Columns) -> list[list[int]]:

@@ -23,8 +23,7 @@ from raven_katydid.annotations.verdicts import (
     VERDICTS_TABLE,
     Verdicts,
     column_called,
-    reviewed_tables,
-    verdicts_in,
+    read_verdicts,
 )
 from raven_katydid.errors import KatydidError, TableError
 from raven_katydid.files import StrPath, absolute, require_existing
@@ -100,7 +99,7 @@ class Results:
     def _said(self, tables: Sequence[Path]) -> Columns:
         own = [*self.tables_with_verdicts, *(path for path in [self.folder / VERDICTS_TABLE] if path.is_file())]
         sources = [*own, *(path for path in tables if path != self.folder)]
-        said = self.placed(verdicts_in(reviewed_tables(sources), self.classes, self.renames))
+        said = self.placed(read_verdicts(sources, classes=self.classes, renames=self.renames))
         return take(said, said["verdict"] != "")
 
     def placed(self, verdicts: Verdicts) -> Columns:

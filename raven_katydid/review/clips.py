@@ -5,11 +5,10 @@ import re
 from pathlib import Path
 
 import numpy as np
+import scipy.fft
 import soxr
 
-from model_bundle.description import Butterworth
 from raven_katydid.annotations.frame import Columns, box_of
-from raven_katydid.audio.filters import butterworth_taps, filter_whole
 from raven_katydid.audio.front_end import normalise
 from raven_katydid.audio.recording import Recording, Samples
 from raven_katydid.audio.writing import wav_bytes
@@ -19,6 +18,7 @@ from raven_katydid.review.spectrograms import Stretch
 _MARGIN_S = 0.4
 _LONGEST_S = 10
 _COMFORTABLE_HZ = 8000
+_ORDER, _RINGING_CYCLES = 6, 50
 _PAGE_RATE, _LONGEST_PLAYED_S, _MOST_SAMPLES = 44_100, 30, 1 << 22
 _PEAK = 0.7 * 2**15
 
@@ -67,14 +67,17 @@ def _slowing(high_hz: float) -> int:
 
 
 def _in_band(samples: Samples, rate: int, low_hz: float, high_hz: float) -> Samples:
-    band = (float(np.fmax(0.9 * low_hz, rate / 1000)), float(np.fmin(1.1 * high_hz, 0.495 * rate)))
+    """A Butterworth response, applied to the spectrum: each call has its own band, and designing a filter is slow."""
+    low_hz, high_hz = float(np.fmax(0.9 * low_hz, rate / 1000)), float(np.fmin(1.1 * high_hz, 0.495 * rate))
     if not samples.size:
         return np.zeros((1, 1), np.float32)
-    return (
-        filter_whole(samples, butterworth_taps(Butterworth(6, band, "bandpass"), rate))
-        if band[0] < band[1]
-        else samples
-    )
+    if low_hz >= high_hz:
+        return samples
+    size = scipy.fft.next_fast_len(samples.shape[1] + round(_RINGING_CYCLES * rate / low_hz), real=True)
+    hertz = np.maximum(np.fft.rfftfreq(size, 1 / rate).astype(np.float32), 1)
+    distance = np.abs(hertz - low_hz * high_hz / hertz) / (high_hz - low_hz)
+    spectrum = scipy.fft.rfft(samples, size) / (1 + np.minimum(distance, 100) ** (2 * _ORDER))
+    return scipy.fft.irfft(spectrum, size)[:, : samples.shape[1]]
 
 
 def _loud_wav(samples: Samples, rate: int) -> bytes:

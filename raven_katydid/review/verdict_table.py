@@ -19,8 +19,8 @@ from raven_katydid.annotations.verdicts import (
     Verdicts,
     column_called,
     opinions_in,
+    read_verdicts,
     reviewed_tables,
-    verdicts_in,
 )
 from raven_katydid.annotations.writing import encoded, render_raven
 from raven_katydid.atomic import atomic_file
@@ -67,7 +67,7 @@ class VerdictTable:
         self._length_s = 0.0
         self._others: list[str] = []
         self._in_own_tables: dict[str, dict[str, Said]] = defaultdict(dict)
-        own = verdicts_in(reviewed_tables(results.tables_with_verdicts), results.classes, results.renames)
+        own = read_verdicts(results.tables_with_verdicts, classes=results.classes, renames=results.renames)
         for said in as_rows(results.placed(own)):
             self._in_own_tables[said["recording"]][said["id"]] = said
         if self.stamp:

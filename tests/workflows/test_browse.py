@@ -144,6 +144,17 @@ def test_a_table_that_cannot_be_read_or_replaced_is_named_and_kept(folder, serve
     assert 'line 2, column "Verdict"' in client.judge(cards, verdict="false")["error"] and "yse!" in table.read_text()
 
 
+def test_a_verdict_on_the_page_overrules_one_in_the_recordings_own_table(small, season, serve):
+    raven_katydid.detect(small, "ar", out="d")
+    own = "d/siteA/A_20240528_220000.wav.selections.txt"
+    raven_katydid.write_annotations(raven_katydid.read_annotations(own).assign(Verdict="yes"), own, overwrite=True)
+    client = serve("d")
+    cards = client.cards("c1", show="confirmed")
+    assert "in Raven" in client.judge(cards, verdict="unreviewed")["error"]
+    client.judge(cards, verdict="false")
+    assert cards and occupancy("d")["c1", "siteA"] == "01"
+
+
 def test_two_reviewers_tables_can_be_compared(folder, serve, tmp_path):
     ann, bob = serve(folder), serve(shutil.copytree(folder, tmp_path / "bob"))
     ann.judge(ann.cards(), verdict="confirmed")

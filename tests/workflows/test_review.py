@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
-from helpers import append_settings, run, tones, write_audio
+from helpers import append_settings, run, tones, write, write_audio
 
 import raven_katydid
 from raven_katydid.dataset.building import build_dataset, front_end_for
@@ -98,6 +98,13 @@ def test_a_detection_on_an_annotation_that_training_renamed_is_matched(small, se
         raven_katydid.write_annotations(marked, Path(file).with_suffix(".Table.1.selections.txt"))
     left = raven_katydid.read_annotations(raven_katydid.review("d", out="r", pick="unmatched").table)
     assert set(left.label) == {"c0"}
+
+
+def test_any_csv_is_reviewed_by_its_columns_and_clips_say_how_slow_they_are(detections, tmp_path):
+    csv = write(tmp_path / "theirs.csv", f"a,b,c,d\n{tmp_path / 'audio/x.wav'},1,1.4,Click\n")
+    roles = [f"--column={role}" for role in ("recording=a", "begin=b", "end=c", "label=d")]
+    assert run("review", csv, "--out", tmp_path / "r", *roles, "--clips", "--time-expansion", 10).exit_code == 0
+    assert (tmp_path / "r/clips/0001-Click-slowed-60x.wav").exists()
 
 
 def test_a_clip_is_band_passed_and_slowed_into_hearing(detections, tmp_path):

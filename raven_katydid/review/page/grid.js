@@ -78,7 +78,7 @@ function draw() {
   holder.style.setProperty("--rows", Math.max(layout.rows, Math.ceil(cards.length / layout.columns)));
   const none = show === "unreviewed" ? "Nothing is left to review here." : "There are none.";
   holder.replaceChildren(...(cards.length ? cards.map(cardElement) : [make("p", "empty", none)]));
-  const noun = order === "nights" && show !== "added" ? " nights at a site" : "";
+  const noun = order === "nights" && show !== "added" ? " site-nights" : "";
   $("position").textContent = total ? `${count(before + 1)} to ${count(before + cards.length)} of ${count(total)}${noun}` : "";
 }
 
