@@ -201,7 +201,7 @@ def read_unrenamed(folder: StrPath, *, may_skim: bool = False) -> Results:
     )
     if (listed := listed_in(DETECTIONS_CSV)) is not None:
         views.append((_as_far_as_current(out / DETECTIONS_CSV, id_of, entries, listed), list(listed)))
-    skimmer = Skimmer(journal, entries) if may_skim and not views else None
+    skimmer = Skimmer(out, entries) if may_skim and not views else None
     detections = skimmer.detections() if skimmer else stored_detections(journal, entries)
     if views:
         detections = with_edited_detections(detections, views)

@@ -4,6 +4,7 @@ import hmac
 import json
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -28,6 +29,8 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _MOST_BYTES = 1 << 20
+_WORKERS = 2
+"""Each thread that makes pictures keeps the memory of its largest."""
 
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
 Channel = Annotated[int, Meta(ge=1, le=1 << 16)]
@@ -72,6 +75,7 @@ class Asked(Struct):
 def application(desk: Desk, token: str, port: int) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = _MOST_BYTES
+    workers = ThreadPoolExecutor(_WORKERS)
     hosts = [f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")]
 
     @app.before_request
@@ -111,14 +115,14 @@ def application(desk: Desk, token: str, port: int) -> Flask:
     def picture() -> Response:
         place, shown = stretch()
         with desk.recordings.open(place.recording) as recording:
-            png = spectrogram_png(recording, shown, place.width, place.height)
+            png = workers.submit(spectrogram_png, recording, shown, place.width, place.height).result()
         return Response(png, mimetype="image/png", headers={"Cache-Control": "private, max-age=3600"})
 
     @app.get(f"/{token}/sound")
     def sound() -> Response:
         place, heard = stretch()
         with desk.recordings.open(place.recording) as recording:
-            wav, slowing = sound_for_page(recording, heard)
+            wav, slowing = workers.submit(sound_for_page, recording, heard).result()
         return Response(wav, mimetype="audio/wav", headers={"Slowing": str(slowing)})
 
     def cards(refs: list[Ref]) -> dict[str, Any]:
