@@ -151,8 +151,10 @@ class Results:
         names = [renames.get(name, name) for name in self.classes]
         if merged := {name for name in names if names.count(name) > 1}:
             rows = np.flatnonzero(index_of(detections["label"]).isin(merged))
-            is_kept = np.ones(len(before), bool)
-            is_kept[rows[repeats(take(detections, rows), before[rows])]] = False
+            is_kept, boxes = np.ones(len(before), bool), take(detections, rows)
+            if self.skimmer:
+                self.skimmer.fill(boxes, np.arange(len(rows)))
+            is_kept[rows[repeats(boxes, before[rows])]] = False
             detections = detections if is_kept.all() else take(detections, is_kept)
         recordings = _unheard_unless_found(self.recording_columns, detections, (), renames, slice(None))
         return replace(

@@ -78,7 +78,7 @@ class Ledger:
             self._added.setdefault(added.recording, []).append(added)
 
     def rows_in(self, *recordings: str) -> Rows:
-        """Only rows that have come from here are sure to have their ids and measurements."""
+        """Only rows that have come from here are sure to have their ids, boxes and measurements."""
         at = np.array(list(map(self.recordings.row, recordings)), int)
         rows = self._by_recording[expand_ranges(self._firsts[at], self._firsts[at + 1])[0]]
         if self.results.skimmer:

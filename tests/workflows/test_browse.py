@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 import socket
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
@@ -11,7 +12,7 @@ from urllib.parse import urlencode, urlsplit
 import numpy as np
 import pytest
 import soundfile
-from helpers import edit, occupancy, run, tones, write_audio
+from helpers import ROOT, edit, occupancy, run, tones, write_audio
 from PIL import Image
 from reviewing import fetch, give_verdicts, results_of
 
@@ -206,6 +207,26 @@ def test_verdicts_and_names_outlast_a_new_threshold_that_comes_while_the_page_is
     early.judge(cards[:1], verdict="confirmed")
     late = serve("d")
     assert late.cards("cricket", site="siteA", show="confirmed") and not late.cards("cricket", site="siteA")
+
+
+@pytest.mark.parametrize("renames", ["{}", '{"c0": "c1"}'])
+def test_the_page_has_the_detections_that_read_results_has_even_in_the_first_format(tmp_path, serve, renames):
+    folder = shutil.copytree(ROOT / "tests/stored/results-format-1", tmp_path / "d")
+    (folder / "class-names.json").write_text(renames)
+    found = read_results(folder).detections.query("label == 'c1'")
+    boxes = [list(card["box"].values()) for card in serve(folder).cards("c1", count=200)]
+    assert boxes and sorted(boxes) == sorted(found[["begin_s", "end_s", "low_hz", "high_hz"]].values.tolist())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_recording_whose_name_is_not_valid_unicode_is_shown_and_judged(small, season, serve):
+    (season / "siteA").rename(season / "r\udcedo")
+    raven_katydid.detect(small, "ar", out="d")
+    client = serve("d")
+    cards = client.cards("c1", count=200)
+    assert {client.get("picture", card)[0] for card in cards} == {200}
+    client.judge(cards, verdict="false")
+    assert verdicts_in("d") == ["false"] * len(cards)
 
 
 def test_a_port_in_use_and_a_folder_of_something_else_are_named(folder, tmp_path):
