@@ -21,7 +21,7 @@ _Z = 1.96
 _SAME_ID_S = 0.002
 
 Ref = tuple[str, str, str]
-"""How the page names a card: its recording, and then its detection's row and a blank, or as `Added` does."""
+"""How the page names a card: its recording, and then its detection's id and a blank, or as `Added` does."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def detection_card(ledger: Ledger, row: int) -> Card:
     if key := ledger.key[row]:
         verdict = ledger.table.said(said["recording"], key)
         said |= {name: verdict[name] for name in ("verdict", "classes", *(BOX if ledger.is_redrawn[row] else ()))}
-    ref = (said["recording"], str(row), "")
+    ref = (said["recording"], said["id"], "")
     return Card(ref, said, STATES[ledger.state[row]], key if ledger.is_own[row] else None, row)
 
 
@@ -59,11 +59,15 @@ def added_card(ledger: Ledger, added: Added) -> Card | None:
 def card_at(ledger: Ledger, ref: Ref) -> Card | None:
     """None for a box that was drawn, and then removed."""
     recording, key, label = ref
-    if label:
-        return added_card(ledger, Added(*ref))
-    if not (key.isdecimal() and int(key) < len(ledger.state) and ledger.found["recording"][int(key)] == recording):
-        raise UsageError("There is no such detection. Reload the page.")
-    return detection_card(ledger, int(key))
+    if recording in ledger.recordings.index:
+        if label:
+            return added_card(ledger, Added(*ref))
+        rows = ledger.rows_in(recording)
+        ids = ledger.found["id"][rows]
+        for row in rows[(ids == key) | (ids == key.rpartition("-")[0])].tolist():
+            if (card := detection_card(ledger, row)).ref == ref:
+                return card
+    raise UsageError("That detection is gone, as when its class was merged. Reload the page.")
 
 
 def described(card: Card, ledger: Ledger, visits: Visits) -> dict[str, Any]:

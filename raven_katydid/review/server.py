@@ -156,7 +156,7 @@ def application(desk: Desk, token: str, port: int) -> Flask:
 
     def undo(asked: Asked) -> dict[str, Any]:
         desk.undo(asked.change)
-        return cards(asked.refs)
+        return {}
 
     calls: dict[str, tuple[Callable[[Any], dict[str, Any]], type, Callable[[], Any]]] = {
         "overview": (overview, Asked, desk.reading),

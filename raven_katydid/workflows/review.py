@@ -7,8 +7,8 @@ from pathlib import Path
 from raven_katydid.annotations.layout import laid_end_to_end
 from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.annotations.verdicts import read_verdicts
-from raven_katydid.annotations.writing import render_raven
-from raven_katydid.atomic import atomic_folder, is_free, write_text
+from raven_katydid.annotations.writing import encoded, render_raven
+from raven_katydid.atomic import atomic_folder, is_free, write_bytes
 from raven_katydid.audio.clock import time_zone
 from raven_katydid.audio.finding import CLIPS_FOLDER, find_recordings
 from raven_katydid.audio.metadata import checked_expansion
@@ -89,5 +89,5 @@ def review(
     with atomic_folder(out) as partial:
         if clips:
             chosen["Clip"] = write_clips(chosen, partial / CLIPS_FOLDER, checked_expansion(time_expansion))
-        write_text(partial / name, render_raven(chosen).text)
+        write_bytes(partial / name, encoded(render_raven(chosen).text, "raven"))
     return Review(out / name, len(chosen["file"]), agreement, failures)

@@ -179,6 +179,16 @@ def test_a_merge_can_be_taken_apart_and_a_name_is_checked(folder, serve):
         assert "error" in client.ask("rename", old="cricket", new=name)
 
 
+def test_a_tab_that_was_open_before_a_merge_still_judges_the_call_that_it_shows(tmp_path, serve):
+    calls = [("a/1", "type 1", 1, 2), ("a/1", "type 2", 1, 2), ("a/1", "type 2", 2.5, 3), ("a/1", "type 2", 3.5, 4)]
+    client = serve(folder := results_of(tmp_path, calls))
+    repeated, shown, _ = client.cards("type 2")
+    client.ask("rename", old="type 2", new="type 1")
+    assert "is gone" in client.judge([repeated], verdict="false")["error"]
+    client.judge([shown], verdict="false")
+    assert read_results(folder).verdicts.begin_s.tolist() == [2.5]
+
+
 def test_moved_and_time_expanded_audio_is_found_and_its_table_is_as_raven_plays_it(small, season, serve):
     for path in season.rglob("*.wav"):
         write_audio(path, soundfile.read(path)[0], 800)
