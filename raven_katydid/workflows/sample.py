@@ -15,8 +15,8 @@ from raven_katydid.annotations.frame import complete
 from raven_katydid.annotations.headers import SOURCE_HEADER, STRATA_CSV
 from raven_katydid.annotations.playback import Playback
 from raven_katydid.annotations.spreadsheet import frame_as_csv
-from raven_katydid.annotations.writing import render_raven
-from raven_katydid.atomic import atomic_folder, is_free, write_bytes, write_text
+from raven_katydid.annotations.writing import encoded, render_raven
+from raven_katydid.atomic import atomic_folder, is_free, write_bytes
 from raven_katydid.audio.clock import Clock, is_doubtful, warn_of_doubtful_starts
 from raven_katydid.audio.finding import CLIPS_FOLDER, recordings_in
 from raven_katydid.audio.metadata import checked_expansion
@@ -97,7 +97,7 @@ def sample(
         columns = complete({name: [row[name] for row in rows] for name in rows[0]})
         columns["file"] = np.array([str(out / name) for name in columns["file"]], object)
         columns["file_start_s"] = np.cumsum(columns["end_s"]) - columns["end_s"]
-        write_text(partial / SAMPLE_TABLE, render_raven(columns).text)
+        write_bytes(partial / SAMPLE_TABLE, encoded(render_raven(columns).text, "raven"))
         frame = pd.DataFrame(strata, columns=[*factors, "available", "sampled"])
         write_bytes(partial / STRATA_CSV, frame_as_csv(frame))
     _report_empty(frame, factors)
