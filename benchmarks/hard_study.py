@@ -55,19 +55,26 @@ def species():
     ]
 
 
+def _random(kind, number, turn=0):
+    return np.random.default_rng([2024, *kind.encode(), number, turn])
+
+
+def night(kind, number, singers=None):
+    return forest(singers or species() + STRANGERS, 30, _random(kind, number), loudness_db=LOUDNESS_DB)
+
+
 def write_hard_study(folder):
     known, random = species(), np.random.default_rng(2024)
     calls = random.permutation(np.geomspace(2, 40, len(known)).round().astype(int))
     outdoors = [known[n] for n in random.permutation(len(known))[10:] for _ in range(calls[n])]
-    singers = {"field": outdoors + STRANGERS[:2] * 15, "tuning": known + STRANGERS, "test": known + STRANGERS}
 
     def record(job):
         kind, number, turn = job
-        random = np.random.default_rng([2024, *kind.encode(), number, turn])
         if kind == "focal":
-            cage(known[number], calls[number], random).save(folder / kind / f"{known[number].name}-{turn + 1}.wav")
+            scene = cage(known[number], calls[number], _random(*job))
+            scene.save(folder / kind / f"{known[number].name}-{turn + 1}.wav")
         else:
-            scene = forest(singers[kind], 30, random, loudness_db=LOUDNESS_DB)
+            scene = night(kind, number, outdoors + STRANGERS[:2] * 15 if kind == "field" else None)
             labelled = take(scene.selections, scene.selections["label"] != "stranger")
             replace(scene, selections=labelled).save(folder / kind / f"night-{number + 1:02}.wav")
 

@@ -75,6 +75,13 @@ def expand_ranges(first: NDArray[Any], stop: NDArray[Any]) -> tuple[NDArray[np.i
     return first.astype(np.int64)[owners] + steps, owners
 
 
+def overlapping_pairs(spans: Spans) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The rows of each two that share any time, once, with the one that begins first on the left."""
+    order = np.argsort(spans.begin_s, kind="stable")
+    later, earlier = expand_ranges(np.arange(len(order)) + 1, spans.begin_s[order].searchsorted(spans.end_s[order]))
+    return order[earlier], order[later]
+
+
 def streaks(mask: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The first index of each unbroken row of True, and the index just past it."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))

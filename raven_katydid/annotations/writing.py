@@ -20,6 +20,7 @@ from raven_katydid.annotations.headers import (
     header_key,
     standard_case,
 )
+from raven_katydid.annotations.measured import MEASURED
 from raven_katydid.annotations.pairing import path_parts
 from raven_katydid.annotations.spreadsheet import csv_bytes, guard
 from raven_katydid.atomic import write_bytes
@@ -119,7 +120,7 @@ def render_csv(columns: Columns) -> Rendered:
     # One spelling for each header, so that "Notes" and "notes" in different tables are one column.
     merged: Columns = {}
     for name in extras(columns):
-        header, values = standard_case(name), columns[name]
+        header, values = name if name in MEASURED else standard_case(name), columns[name]
         if header in merged and not (merged[header].astype(bool) & values.astype(bool)).any():
             merged[header] = np.where(values.astype(bool), values, merged[header])
         else:

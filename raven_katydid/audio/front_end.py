@@ -25,10 +25,16 @@ QUIETEST_PEAK = 1e-12
 STREAM_STRIDE = 16
 """The product of `stream`'s time strides. An advance is a multiple of this many hops."""
 
+FRAMES_PER_CELL = 4
+"""`stream` says of each frame whether it is inside a call, and gives that call's band for each cell."""
+CELL_REACH = 7 * STREAM_STRIDE
+"""The frames on either side that can affect a cell."""
+
 USABLE_SHARE = 0.9
 """Of the band below a recording's Nyquist frequency. Recorders and resamplers filter the rest."""
 
 _FRAME_S = 2048 / 44_100
+_BAND_STEP = 0.25
 
 
 class Framing(Frozen):
@@ -142,6 +148,13 @@ class FrontEnd(Framing):
     @property
     def top_hz(self) -> float:
         return self.high_hz
+
+    def band_steps(self, hertz: NDArray[np.floating]) -> NDArray[np.floating]:
+        """The scale on which `stream` gives the edges of a band. A step is a change of about a quarter."""
+        return np.log(hertz + self.low_hz) / _BAND_STEP
+
+    def band_hertz(self, steps: NDArray[np.floating]) -> NDArray[np.floating]:
+        return np.exp(steps * _BAND_STEP) - self.low_hz
 
     @property
     def frames(self) -> int:

@@ -38,6 +38,7 @@ def audit(folder: Path, **options: Any) -> None:
 @column_option
 @click.option("--audio", metavar="DIR", type=PATH, help="Where the recordings are now. Mends stale paths.")
 @time_expansion_option
+@click.option("--measure", is_flag=True, help="Add each selection's peak frequency, pulse rate and more.")
 @click.option("--split", is_flag=True, help="Write a file for each recording.")
 @click.option("--combine", is_flag=True, help="Write one file, with the recordings end to end.")
 @click.option(

@@ -10,17 +10,17 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.conversion.onnx_tuning import taking_power, tuned
 from raven_katydid.conversion.real_fft import without_complex_numbers
-from raven_katydid.networks.along import score_along
+from raven_katydid.networks.along import outputs_along
 from raven_katydid.networks.spectrogram import Tensor
 
 OPSET = 17
 
 
 def to_onnx(network: keras.Model, front_end: FrontEnd) -> bytes:
-    """The graph takes one [1, frames, bins] spectrogram and gives [scores, classes]."""
+    """The graph takes one [1, frames, bins] spectrogram and gives [scores, classes], and any outputs for boxes."""
 
-    def scores(by_time: Tensor) -> Tensor:
-        return score_along(network, tf.transpose(by_time, [0, 2, 1]), front_end)[0]
+    def scores(by_time: Tensor) -> list[Tensor]:
+        return [output[0] for output in outputs_along(network, tf.transpose(by_time, [0, 2, 1]), front_end)]
 
     frames = front_end.frames if front_end.per_segment else None
     signature = [tf.TensorSpec([1, frames, front_end.bins], tf.float32, name="spectrogram")]

@@ -26,6 +26,7 @@ LONG_SEGMENT_S = 1.6
 _RECORDINGS_HEARD, _SECONDS_HEARD = 4, 10
 _STANDARD_RATES = (8_000, 16_000, 24_000, 32_000, 48_000, 96_000, 192_000, 256_000, 384_000)
 _ABOVE_WIND_HZ = 400
+_SMALLEST_SCALE, _SHORTEST_WINDOW = 1 / 4, 100
 
 
 def choose_audio(recordings: Sequence[LabelledRecording], infos: Mapping[Path, AudioInfo]) -> dict[str, float]:
@@ -36,11 +37,14 @@ def choose_audio(recordings: Sequence[LabelledRecording], infos: Mapping[Path, A
     rate = statistics.median_low(infos[recording.path].sample_rate for recording in in_field or calling)
 
     limits: dict[str, list[tuple[float, float]]] = {}
-    names = {recording.folder_class for recording in readable if recording.folder_class}
+    durations_s: dict[str, list[float]] = defaultdict(list)
+    names = {name for recording in readable for name in recording.folder_classes}
     for recording in readable:
         marked = recording.selections
         calls = take(marked, (marked["label"] != IGNORED) & (marked["label"] != BACKGROUND))
         names.update(calls["label"])
+        for name, duration_s in zip(calls["label"], Spans.of_rows(calls).duration_s, strict=True):
+            durations_s[name] += [duration_s] * bool(duration_s)  # a point says nothing of it
         boxed = take(calls, has_real_band(calls, infos[recording.path].sample_rate))
         for name, low_hz, high_hz in zip(boxed["label"], boxed["low_hz"], boxed["high_hz"], strict=True):
             limits.setdefault(name, []).append((low_hz, high_hz))
@@ -59,9 +63,21 @@ def choose_audio(recordings: Sequence[LabelledRecording], infos: Mapping[Path, A
         "sample_rate": rate,
         "low_hz": 10 * math.floor(max(0, min(low_hz, high_hz / 2)) / 10),
         "high_hz": 10 * math.floor(high_hz / 10),
-        # Lower rates get longer windows, to keep about a hundred bins.
-        "window_s": 0.005 if rate >= 32_000 else 0.0125 if rate >= 16_000 else 0.025,
+        **_lengths(
+            rate, statistics.median_low([*map(statistics.median, filter(None, durations_s.values()))] or [math.inf])
+        ),
     }
+
+
+def _lengths(rate: int, call_s: float) -> dict[str, float]:
+    """Where the usual call is too short for the window to show its shape, all lengths shrink alike."""
+    # Lower rates get longer windows, to keep about a hundred bins.
+    window_s = 0.005 if rate >= 32_000 else 0.0125 if rate >= 16_000 else 0.025
+    scale = 1.0
+    while scale > _SMALLEST_SCALE and call_s < 4 * scale * window_s and scale * window_s * rate >= 2 * _SHORTEST_WINDOW:
+        scale /= 2
+    usual = AudioSettings.model_fields
+    return {"window_s": scale * window_s} | {key: scale * usual[key].default for key in ("segment_s", "advance_s")}
 
 
 def are_long_songs(recordings: Sequence[LabelledRecording], audio: AudioSettings) -> bool:
@@ -72,8 +88,8 @@ def are_long_songs(recordings: Sequence[LabelledRecording], audio: AudioSettings
     durations_s: dict[str, list[float]] = defaultdict(list)
     unmarked: dict[str, list[LabelledRecording]] = defaultdict(list)
     for one in recordings:
-        if one.folder_class:
-            unmarked[one.folder_class].append(one)
+        for name in one.folder_classes:
+            unmarked[name].append(one)
         for name, duration_s in zip(one.selections["label"], Spans.of_rows(one.selections).duration_s, strict=True):
             durations_s[name].append(duration_s)
     for name, several in unmarked.items():

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from raven_katydid.annotations.frame import complete, concatenate, rows_by_value
+from raven_katydid.annotations.frame import CORE, Columns, complete, concatenate, rows_by_value, take
 from raven_katydid.atomic import remove_leftovers
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.cores import map_on_all_cores
+from raven_katydid.dataset.box_targets import HAS_BAND
 from raven_katydid.dataset.noise import generated_background
-from raven_katydid.dataset.preparation import PreparedRecording, prepare_recording
+from raven_katydid.dataset.preparation import PreparedRecording, has_real_band, prepare_recording
 from raven_katydid.dataset.segments import Cutter, Segments, even_advances
 from raven_katydid.dataset.sources import LabelledRecording, Survey, report_survey, survey
 from raven_katydid.dataset.splits import Split, split_recordings
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 _OUR_AUDIO = re.compile(r"(noise-)?[0-9a-f]{16}\.(f16|json)")
 _ENOUGH_REAL_BACKGROUND = 100
+_SPARE_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,9 @@ class ClassSummary:
     longest_s: float
     low_hz: float
     high_hz: float
+    gap_s: float = 0
+    """A silence that is shorter than nearly all of those between its calls."""
+    has_bands: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,10 +61,11 @@ class Dataset:
     training: Segments
     validation: Segments
     reclaimed: Segments
-    """`training`, and the focal recordings that were held out."""
+    """`training`, and what is held out only for its first half."""
     additive: Segments
     """Background to add to other segments. None of it comes from validation recordings."""
     held_out: list[LabelledRecording]
+    """Those that are never trained on."""
     failures: list[str]
 
     @property
@@ -117,7 +123,7 @@ def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
     balanced = replace(plain, advance_by_class=advances).cut(recordings, background_advance_s=front_end.advance_s)
     dense = plain.cut(recordings, background_advance_s=settings.segments.additive_advance_s)
 
-    rows, columns = np.nonzero(balanced.labels)
+    rows, columns = np.nonzero(balanced.labels > 0)
     split = split_recordings(
         recordings,
         {(number, names[column]) for number, column in zip(balanced.recording[rows], columns, strict=True)},
@@ -137,7 +143,10 @@ def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
         raise KatydidError(
             listing(f"{project.folder}: classes whose every call touches an ignored or blank label", absent)
         )
-    held_out = {recordings[number].name for number in split.held_out}
+    reclaimed = (
+        _too_dear(balanced, split) if settings.training.reclaim_focal and settings.training.epochs > 1 else set()
+    )
+    held_out = {recordings[number].name for number in split.held_out - reclaimed}
     return Dataset(
         front_end,
         classes,
@@ -148,7 +157,7 @@ def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
         unbalanced,
         training,
         unbalanced.subset(_is_on_side(unbalanced, split, front_end, validation=True)),
-        balanced.subset(is_training | (balanced.kinds == "focal")),
+        balanced.subset(is_training | np.isin(balanced.recording, list(reclaimed))),
         _additive(dense.subset(_is_on_side(dense, split, front_end, validation=False))),
         [one for one in found.recordings if str(one.path) in held_out],
         found.failures + failures,
@@ -181,9 +190,13 @@ def prepare_audio(
 
     def attempt(recording: LabelledRecording) -> PreparedRecording | str:
         try:
-            return prepare_recording(recording, front_end, project.prepared_audio)
+            prepared = prepare_recording(recording, front_end, project.prepared_audio)
         except AudioError as error:
             return str(error)
+        if len(recording.selections["label"]) != len(prepared.selections["label"]):  # its calls were found, not drawn
+            return prepared
+        is_drawn = has_real_band(recording.selections, prepared.source_rate)
+        return replace(prepared, selections=prepared.selections | {HAS_BAND: is_drawn})
 
     for folder in dict.fromkeys([project.folder, project.products, project.prepared, project.prepared_audio]):
         remove_leftovers(folder)
@@ -200,15 +213,42 @@ def _remove_unused_audio(project: Project, recordings: Sequence[PreparedRecordin
 
 
 def summarise(recordings: Sequence[PreparedRecording]) -> list[ClassSummary]:
-    calls = concatenate([complete({**recording.calls, "file": recording.fingerprint}) for recording in recordings])
+    own_calls = [{name: one.calls[name] for name in CORE} | {"file": one.fingerprint} for one in recordings]
+    calls = concatenate(list(map(complete, own_calls)))
+    has_band = np.concatenate([one.calls.get(HAS_BAND, np.zeros(len(one.calls["label"]), bool)) for one in recordings])
     summaries = []
     for name, rows in sorted(rows_by_value(calls["label"]).items()):
         shortest_s, median_s, longest_s = np.percentile(Spans.of_rows(calls)[rows].duration_s, [0, 50, 100]).tolist()
         low_hz = max(0, round(np.percentile(calls["low_hz"][rows], 10)))
         high_hz = round(np.percentile(calls["high_hz"][rows], 90))
         independent = len(set(calls["file"][rows]))
-        summaries.append(ClassSummary(name, len(rows), independent, shortest_s, median_s, longest_s, low_hz, high_hz))
+        boxing = _gap_s(take(calls, rows), median_s), bool(has_band[rows].any())
+        summaries.append(
+            ClassSummary(name, len(rows), independent, shortest_s, median_s, longest_s, low_hz, high_hz, *boxing)
+        )
     return summaries
+
+
+def _gap_s(calls: Columns, usual_s: float) -> float:
+    calls = take(calls, np.lexsort([calls["begin_s"], calls["channel"], calls["file"].astype(str)]))
+    is_next = (calls["file"][1:] == calls["file"][:-1]) & (calls["channel"][1:] == calls["channel"][:-1])
+    gaps_s = (calls["begin_s"][1:] - calls["end_s"][:-1])[is_next]
+    return float(0.8 * np.percentile(gaps_s.clip(0), 10)) if len(gaps_s) else usual_s
+
+
+def _too_dear(segments: Segments, split: Split) -> set[int]:
+    """Recordings that are not worth holding out to the end.
+
+    Focal ones, and the last parts of others, set no thresholds. The rest hold more of a class than it can spare.
+    """
+    totals, rows_of = np.maximum(1, segments.per_class), rows_by_value(segments.recording)
+    shares = {
+        number: (segments.subset(rows_of.get(number, slice(0))).per_class / totals).max() for number in split.held_out
+    }
+    return {
+        *split.cut_s,
+        *(n for n, share in shares.items() if share > _SPARE_SHARE or segments.recordings[n].kind == "focal"),
+    }
 
 
 def _is_on_side(segments: Segments, split: Split, front_end: FrontEnd, *, validation: bool) -> NDArray[np.bool_]:

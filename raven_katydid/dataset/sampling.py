@@ -19,18 +19,18 @@ def sampling_odds(segments: Segments) -> NDArray[np.float64]:
     odds = np.where(segments.labels > 0, rarity, 0).max(axis=1).astype(np.float64)
     odds = _evened_over_recordings(odds / odds.sum(), segments)
     is_generated = segments.kinds == "generated"
-    is_real = segments.is_background & ~is_generated
+    is_real = ~segments.has_calls & ~is_generated
     # With few classes, noise would otherwise be far rarer than any of them.
     odds[is_generated] = max(_GENERATED_SHARE, 0.3 / len(rarity)) / max(1, is_generated.sum())
     # Each kind of source gets an equal part, but a handful of segments must not be repeated to fill it.
     _, kind, sizes = np.unique(segments.kinds[is_real], return_inverse=True, return_counts=True)
     part = max(_REAL_BACKGROUND_SHARE, 1 / len(rarity)) / max(1, len(sizes))
-    odds[is_real] = np.minimum(part / sizes[kind], 2 * odds[~segments.is_background].mean())
+    odds[is_real] = np.minimum(part / sizes[kind], 2 * odds[segments.has_calls].mean())
     return odds / odds.sum()
 
 
 def _evened_over_recordings(odds: NDArray[np.float64], segments: Segments) -> NDArray[np.float64]:
-    classes = np.where(segments.is_background, segments.labels.shape[1], segments.labels.argmax(axis=1))
+    classes = np.where(segments.has_calls, segments.labels.argmax(axis=1), segments.labels.shape[1])
     _, pair, sizes = np.unique(
         classes * len(segments.recordings) + segments.recording, return_inverse=True, return_counts=True
     )

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from raven_katydid.annotations.frame import rows_by_value, take
 from raven_katydid.audio.front_end import Framing
 from raven_katydid.audio.recording import Samples
-from raven_katydid.dataset.labels import soft_labels, with_duration
+from raven_katydid.dataset.labels import UNKNOWN, soft_labels, with_duration
 from raven_katydid.dataset.preparation import PreparedRecording
-from raven_katydid.dataset.sources import IGNORED
+from raven_katydid.dataset.sources import DENIED, IGNORED
 from raven_katydid.project.settings import BACKGROUND, SegmentSettings
 from raven_katydid.spans import Spans, covered_s, expand_ranges
 
@@ -37,6 +37,9 @@ class Segments:
         audio = self.recordings[self.recording[number]].audio
         return audio.read(self.channel[number], self.first[number], self.length)
 
+    def place(self, number: int) -> tuple[int, int, int]:
+        return int(self.recording[number]), int(self.channel[number]), int(self.first[number])
+
     def subset(self, rows: Any) -> "Segments":
         columns = {name: getattr(self, name)[rows] for name in ("recording", "channel", "first", "labels")}
         return replace(self, **columns)
@@ -50,8 +53,13 @@ class Segments:
         return np.asarray(~self.labels.any(axis=1))
 
     @property
+    def has_calls(self) -> NDArray[np.bool_]:
+        """A segment that only denies some classes has none, and yet is not background."""
+        return np.asarray((self.labels > 0).any(axis=1))
+
+    @property
     def per_class(self) -> NDArray[np.int64]:
-        return np.count_nonzero(self.labels, axis=0)
+        return np.count_nonzero(self.labels > 0, axis=0)
 
 
 @dataclass(frozen=True)
@@ -84,8 +92,9 @@ class Cutter:
         ]
 
         is_marked = (selections["label"] == BACKGROUND) & (selections["channel"] == channel)
+        denied = selections.get(DENIED, np.full(len(is_marked), "", object))
         whole = Spans.of([(0, recording.audio.length / self.framing.sample_rate)])
-        quiet = whole if recording.fully_annotated else Spans.of_rows(selections)[is_marked]
+        quiet = whole if recording.fully_annotated else Spans.of_rows(selections)[is_marked & (denied == "")]
         # Background with a score is a false detection from a review. Cut finely, it is drawn more often.
         was_detected = Spans.of_rows(selections)[is_marked & ~np.isnan(selections["score"])]
         candidates = np.union1d(
@@ -96,7 +105,16 @@ class Cutter:
         # A call that was marked on one channel is likely to be audible on the others.
         starts.append(candidates[is_inside & ~self._touches(candidates, Spans.of_rows(all_calls))])
 
-        first = np.unique(np.concatenate(starts))
+        known = np.unique(np.concatenate(starts))
+        is_denial = is_marked & np.isin(denied, self.class_names)
+        denials, denied_classes = (
+            Spans.of_rows(selections)[is_denial],
+            [self._class_numbers[name] for name in denied[is_denial]],
+        )
+        # As for a call, a segment speaks for a denied sound if it holds the better part of it.
+        near = np.union1d(candidates, self._starts(recording, denials, background_advance_s)) if len(denials) else known
+        is_denied = soft_labels(self._spans(near), denials, denied_classes, len(self.class_names)) > 0.5
+        first = np.union1d(known, near[is_denied.any(axis=1)])
         first = first[~self._touches(first, Spans.of_rows(selections)[selections["label"] == IGNORED])]
         is_centralized = recording.kind in self.settings.centralized_sources
         labels = soft_labels(
@@ -106,6 +124,8 @@ class Cutter:
             len(self.class_names),
             centralize=np.array([is_centralized and name in self.centralized for name in calls["label"]], bool),
         )
+        if (rows := np.flatnonzero(~np.isin(first, known))).size:
+            labels[rows] = np.where(is_denied[near.searchsorted(first[rows])], 0, UNKNOWN)
         return first, labels
 
     @cached_property

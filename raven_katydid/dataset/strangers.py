@@ -24,13 +24,22 @@ def stranger_odds(segments: Segments, odds: NDArray[np.float64] | None) -> NDArr
 
 def stranger(call: Samples, front_end: FrontEnd, random: np.random.Generator) -> Samples | None:
     """The same rhythm at a clearly different pitch within the band, or None if the band has no room for that."""
-    pitch_hz = front_end.low_hz + front_end.bin_hz * power(call, front_end).sum(axis=0).argmax()
-    ratios = np.geomspace(front_end.low_hz, front_end.high_hz, 1000) / pitch_hz
-    ratios = ratios[np.maximum(ratios, 1 / ratios) >= _LEAST_RATIO]
-    if not len(ratios):
+    if (shift_hz := _shift_hz(power(call, front_end), front_end, random)) is None:
         return None
-    shift_hz = pitch_hz * (random.choice(ratios) - 1)
     size = scipy.fft.next_fast_len(len(call), real=True)
     # What leaves at one end comes in at the other, or a silent band would give the stranger away.
     spectrum = np.roll(scipy.fft.rfft(call, size), round(shift_hz * size / front_end.sample_rate))
     return scipy.fft.irfft(spectrum, size)[: len(call)]
+
+
+def stranger_power(call: Samples, front_end: FrontEnd, random: np.random.Generator) -> Samples | None:
+    """Such a stranger as the power in [frames, bins]."""
+    shift_hz = _shift_hz(original := power(call, front_end), front_end, random)
+    return None if shift_hz is None else np.roll(original, round(shift_hz / front_end.bin_hz), axis=1)
+
+
+def _shift_hz(call_power: Samples, front_end: FrontEnd, random: np.random.Generator) -> float | None:
+    pitch_hz = front_end.low_hz + front_end.bin_hz * call_power.sum(axis=0).argmax()
+    ratios = np.geomspace(front_end.low_hz, front_end.high_hz, 1000) / pitch_hz
+    ratios = ratios[np.maximum(ratios, 1 / ratios) >= _LEAST_RATIO]
+    return pitch_hz * (random.choice(ratios) - 1) if len(ratios) else None

@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -10,10 +11,12 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
+from raven_katydid.annotations.frame import Columns
 from raven_katydid.annotations.playback import Playback
 from raven_katydid.detection.readout import Readout, detections_in
-from raven_katydid.detection.scanning import Listening, Scores
+from raven_katydid.detection.scanning import Listening
 from raven_katydid.detection.score_store import ScoreStore
+from raven_katydid.detection.scores import Scores
 from raven_katydid.errors import AudioError, InUseError, UsageError
 from raven_katydid.files import digest, encode
 from raven_katydid.results.census import File
@@ -32,16 +35,23 @@ def listening_for(entry: Entry) -> Listening:
     return Listening(entry.given_channels or None, entry.given_expansion)
 
 
-def settings_namer(model: str, readout: Readout) -> Callable[[Listening], str]:
-    """A digest of all that decides a recording's detections, apart from its audio. Stored results hold these."""
-    classes = [one.model_dump(exclude={"calibration"}) for one in readout.classes]
+def settings_namer(model: str, readout: Readout, *, boxed: bool = True) -> Callable[[Listening], str]:
+    """A digest of all that decides a recording's detections, apart from its audio. Stored results hold these.
+
+    Those of format 1 were neither boxed nor measured.
+    """
+    left_out = {"calibration"} if boxed else {"calibration", "gap_s", "has_bands"}
+    classes = [one.model_dump(exclude=left_out) for one in readout.classes]
     return cache(lambda how: digest(encode(repr([model, classes, readout.advance_s, readout.grouping, how]))))
 
 
 def plan_for(intake: Intake, model: str, readout: Readout, journal: Journal) -> Plan:
     """Refuses to leave results of other settings beside the new ones. Channels and time expansion may differ."""
     entries = [*intake.others, *(arrival.entry for arrival in intake.arrivals)]
-    settings = sorted(map(settings_namer(model, readout), {Listening(), *map(listening_for, entries)}))
+    ways = {Listening(), *map(listening_for, entries)}
+    settings = sorted(
+        name for boxed in (True, False) for name in map(settings_namer(model, readout, boxed=boxed), ways)
+    )
     unread = (one.sighting.earlier for one in intake.arrivals if one.sighting.file.trouble)
     stale = (entry for entry in (*intake.others, *unread) if entry and entry.settings not in settings)
     if mixed := [entry.path for entry in stale if entry.table_digest and (journal.out / entry.table).exists()]:
@@ -70,6 +80,7 @@ class ArchiveRun:
 
     def __post_init__(self) -> None:
         self._settings = settings_namer(self.folder.plan.model, self.readout)
+        self._unboxed = settings_namer(self.folder.plan.model, self.readout, boxed=False)
         self._store = ScoreStore(self.folder.out, self.folder.plan.model)
 
     def catch_up(self, arrivals: Sequence[Arrival]) -> dict[Listening, list[Path]]:
@@ -94,6 +105,9 @@ class ArchiveRun:
         entry, file, earlier = arrival.entry, arrival.sighting.file, arrival.sighting.earlier
         is_heard = entry.outcome != FAILED and not arrival.sighting.is_changed
         is_done = is_heard and entry.settings == self._settings(listening_for(entry))
+        if is_heard and entry.settings == self._unboxed(listening_for(entry)):
+            # These are boxed afresh, unless that would lose the user's work or cannot be done.
+            is_done = bool(file.trouble) or self.folder.is_users(entry)
         if file.trouble:
             if is_done:
                 self._keep(arrival)
@@ -108,9 +122,10 @@ class ArchiveRun:
                 self._fail(f"{entry.path}: {entry.message}")
             return False
         if is_heard and (scores := self._store.read(entry, listening_for(entry))):
-            self._record(arrival, entry, scores)
-            self.regrouped += 1
-            return False
+            with suppress(AudioError):  # it is reported when the model tries it
+                self._record(arrival, entry, scores, detections_in(scores, self.readout))
+                self.regrouped += 1
+                return False
         return True
 
     def _keep(self, arrival: Arrival) -> None:
@@ -124,9 +139,15 @@ class ArchiveRun:
         kept = {name: [values[row] for row in rows] for name, values in detections.items() if rows}
         self._put(arrival, replace(entry, not_analysed=unheard), kept)
 
-    def finish(self, path: Path, outcome: Scores | AudioError) -> None:
+    def finish(self, path: Path, outcome: Scores | AudioError, found: Columns | None = None) -> None:
+        """`found` has its detections, if those were worked out elsewhere."""
         arrival = self._waiting.pop(str(path))
         entry = arrival.entry
+        if isinstance(outcome, Scores) and found is None:
+            try:
+                found = detections_in(outcome, self.readout)
+            except AudioError as error:
+                outcome = error
         # A drive that was pulled out halfway must not pass for a damaged file, which is never tried again.
         if (
             isinstance(outcome, Scores)
@@ -139,15 +160,14 @@ class ArchiveRun:
             return
         entry = replace(entry, checksum=outcome.findings.checksum, old_scores_name="")
         try:
-            self._record(arrival, entry, outcome, are_new=True)
+            self._record(arrival, entry, outcome, found or {}, are_new=True)
         except InUseError as error:
             self._fail(str(error))
         self.analysed_s.append(outcome.info.duration_s)
 
-    def _record(self, arrival: Arrival, entry: Entry, scores: Scores, *, are_new: bool = False) -> None:
-        found, earlier = detections_in(scores, self.readout), arrival.sighting.earlier
+    def _record(self, arrival: Arrival, entry: Entry, scores: Scores, found: Columns, *, are_new: bool = False) -> None:
         paused = Playback(pauses_s=np.array(scores.findings.pauses_s, "<f8").reshape(-1, 2))
-        detections = as_stored(paused.to_true(paused.cut_at_pauses(found)) if paused.skipped_s else found)
+        detections, earlier = as_stored(found), arrival.sighting.earlier
         is_same = (
             earlier
             and earlier.has_detections

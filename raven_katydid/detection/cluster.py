@@ -6,7 +6,11 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
-from raven_katydid.detection.scanning import Finish, Listening, Scores, score_recording
+from raven_katydid.annotations.frame import Columns
+from raven_katydid.detection.archive_run import ArchiveRun
+from raven_katydid.detection.readout import Readout, detections_in
+from raven_katydid.detection.scanning import Listening, score_recording
+from raven_katydid.detection.scores import Scores
 from raven_katydid.errors import AudioError, KatydidError
 from raven_katydid.model.kinds import open_model
 from raven_katydid.model.protocol import Model
@@ -15,8 +19,8 @@ _CONNECT_TIMEOUT_S = 15
 _MOST_UNDER_WAY = 2000
 
 
-def scan_on_cluster(paths: Iterable[Path], model: Model, finish: Finish, listening: Listening, address: str) -> None:
-    """Workers only score. Everything is written here, so a dead worker loses only the recording that it held."""
+def scan_on_cluster(paths: Iterable[Path], model: Model, run: ArchiveRun, listening: Listening, address: str) -> None:
+    """Workers only score and measure. All is written here, so a dead worker loses only the recording that it held."""
     try:
         import distributed
     except ImportError as error:
@@ -32,7 +36,7 @@ def scan_on_cluster(paths: Iterable[Path], model: Model, finish: Finish, listeni
 
         def submit(count: int) -> None:
             for path in islice(waiting, count):
-                future = client.submit(_score, path, model.folder, model.name, listening, pure=False)
+                future = client.submit(_score, path, model.folder, model.name, listening, run.readout, pure=False)
                 path_of[future.key] = path
                 under_way.add(future)
 
@@ -40,25 +44,29 @@ def scan_on_cluster(paths: Iterable[Path], model: Model, finish: Finish, listeni
         for future in under_way:
             path = path_of.pop(future.key)
             try:
-                outcome = future.result()
+                outcome, found = future.result()
             except distributed.KilledWorker:
-                outcome = AudioError(
-                    f"{path}: every worker that tried it died. Does it need more memory than they have?"
+                found, outcome = (
+                    None,
+                    AudioError(f"{path}: every worker that tried it died. Does it need more memory than they have?"),
                 )
             except (CancelledError, OSError) as error:
                 raise KatydidError(
                     f"{address}: the cluster was lost. Finished work is kept; run again to go on."
                 ) from error
-            finish(path, outcome)
+            run.finish(path, outcome, found)
             future.release()
             submit(1)
 
 
-def _score(path: Path, folder: Path, name: str, listening: Listening) -> Scores | AudioError:
+def _score(
+    path: Path, folder: Path, name: str, listening: Listening, readout: Readout
+) -> tuple[Scores | AudioError, Columns | None]:
     try:
-        return score_recording(path, _model(folder, name), listening=listening)
+        scores = score_recording(path, _model(folder, name), listening=listening)
+        return scores, detections_in(scores, readout)
     except AudioError as error:
-        return error
+        return error, None
 
 
 @lru_cache(maxsize=1)

@@ -8,13 +8,14 @@ import zipfile
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from raven_katydid.atomic import atomic_file
 from raven_katydid.audio.metadata import Metadata
 from raven_katydid.audio.recording import AudioInfo, audio_info
-from raven_katydid.detection.scanning import Findings, Scores
+from raven_katydid.detection.scores import Findings, Scores
 from raven_katydid.errors import KatydidError
 
 _DAMAGED = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
@@ -23,6 +24,9 @@ _DAMAGED = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
 def write_scores(scores: Scores, path: Path, *, made_from: str) -> None:
     """`made_from` identifies the audio, the model and how it listened."""
     notes = {"made_from": made_from, "info": asdict(scores.info), "findings": asdict(scores.findings)}
+    boxes: dict[str, Any] = {
+        f"boxes_{at}_{name}": one for at, own in enumerate(scores.boxes or ()) for name, one in own.items()
+    }
     with atomic_file(path) as partial:
         np.savez(
             partial,
@@ -32,6 +36,7 @@ def write_scores(scores: Scores, path: Path, *, made_from: str) -> None:
             scores=scores.values,
             channels=np.array(scores.channels) - 1,
             raven_katydid=json.dumps(notes, default=datetime.isoformat),
+            **boxes,
         )
 
 
@@ -51,6 +56,10 @@ def read_scores(path: Path, recording: Path) -> Scores:
             values, first = stored["scores"].astype(np.float32, copy=False), stored["clip_offsets"].astype(np.int64)
             channels = tuple(int(number) + 1 for number in stored.get("channels", range(len(values))))
             framing = int(stored["fs"]), int(stored["clip_length"])
+            boxes = [
+                {key.removeprefix(f"boxes_{at}_"): stored[key] for key in stored if key.startswith(f"boxes_{at}_")}
+                for at in range(len(values))
+            ]
             notes = json.loads(str(stored["raven_katydid"])) if "raven_katydid" in stored else None
     except _DAMAGED as error:
         raise KatydidError(f"{path}: is missing or damaged, or does not hold raw scores.") from error
@@ -59,4 +68,13 @@ def read_scores(path: Path, recording: Path) -> Scores:
     said = notes["findings"]["metadata"]
     metadata = Metadata(**said | {"start": said["start"] and datetime.fromisoformat(said["start"])})
     findings = Findings(**notes["findings"] | {"metadata": metadata})
-    return Scores(recording, AudioInfo(**notes["info"]), *framing, first, values, channels, findings)
+    return Scores(
+        recording,
+        AudioInfo(**notes["info"]),
+        *framing,
+        first,
+        values,
+        channels,
+        findings,
+        boxes if all(boxes) else None,
+    )

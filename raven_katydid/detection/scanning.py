@@ -9,16 +9,19 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from raven_katydid.audio.metadata import Metadata, checked_expansion
-from raven_katydid.audio.recording import AudioInfo, Recording, Samples
+from raven_katydid.annotations.frame import Columns
+from raven_katydid.audio.front_end import FrontEnd
+from raven_katydid.audio.metadata import checked_expansion
+from raven_katydid.audio.recording import Recording, Samples
 from raven_katydid.audio.windows import overlapping_windows
 from raven_katydid.cores import usable_cores
+from raven_katydid.detection.cells import drawn_boxes, runs_in
+from raven_katydid.detection.scores import Findings, Scores
 from raven_katydid.errors import AudioError, UsageError
 from raven_katydid.files import file_stamp
 from raven_katydid.model.protocol import Model
 from raven_katydid.progress import track
 from raven_katydid.results.entries import DEAD, SATURATED
-from raven_katydid.spans import Spans
 
 _DEAD_SWING = 6 / 32768
 _SATURATED_SHARE = 0.1
@@ -37,41 +40,6 @@ class Listening:
         if channels and min(channels) < 1:
             raise UsageError("Channels are counted from 1.")
         return cls(tuple(sorted(set(channels))) if channels else None, checked_expansion(time_expansion))
-
-
-@dataclass(frozen=True)
-class Findings:
-    """What reading a recording showed."""
-
-    faults: Sequence[str] = ()
-    flag: str = ""
-    declared_s: float = 0
-    """The duration that its header gives."""
-    fingerprint: str = ""
-    metadata: Metadata = field(default_factory=Metadata)
-    checksum: str = ""
-    pauses_s: Sequence[Sequence[float]] = ()
-
-
-@dataclass(frozen=True)
-class Scores:
-    """A model's scores along one recording."""
-
-    path: Path
-    info: AudioInfo
-    """`frames` counts those that could be read."""
-    sample_rate: int
-    segment: int
-    first: NDArray[np.int64]
-    """Each segment's first sample, at the model's `sample_rate`."""
-    values: NDArray[np.float32]
-    """[channels, segments, classes]"""
-    channels: tuple[int, ...]
-    findings: Findings
-
-    @property
-    def segments(self) -> Spans:
-        return Spans(self.first / self.sample_rate, (self.first + self.segment) / self.sample_rate)
 
 
 Finish = Callable[[Path, Scores | AudioError], None]
@@ -152,6 +120,23 @@ def _scan_all(paths: Iterable[Path], job: _Job, workers: int) -> None:
         future.result()
 
 
+@dataclass(frozen=True)
+class _Block:
+    first: int
+    samples: Samples
+    own_from: int
+    own_to: int | None = None
+    """Blocks overlap, and each boxes only the samples between these two. The last goes on to its end."""
+
+
+def _with_stops(blocks: Iterator[_Block]) -> Iterator[_Block]:
+    block = next(blocks)
+    for following in blocks:
+        yield replace(block, own_to=following.own_from)
+        block = following
+    yield block
+
+
 class _Scan:
     """One recording under way. Its blocks are read in turn, and scored by whoever read them."""
 
@@ -159,10 +144,11 @@ class _Scan:
         self.path, self.job, self.model = path, job, job.model
         self.front_end = job.model.card.front_end
         self.is_read = False
-        self._blocks = self._read(job.block_samples or job.model.block_samples)
+        self._blocks = _with_stops(self._read(job.block_samples or job.model.block_samples))
         self._reading, self._counting = threading.Lock(), threading.Lock()
         self._unfinished = 1  # the reading itself, and then each block that has been handed out
         self._scored: dict[int, NDArray[np.float32]] = {}
+        self._runs: dict[int, list[Columns]] = {}
         self._error: AudioError | None = None
 
     def score_next_block(self) -> bool:
@@ -177,12 +163,7 @@ class _Scan:
             with self._counting:
                 self._unfinished += block is not None
         if block is not None:
-            first, samples = block
-            heard = [samples[channel - 1] for channel in self._channels]
-            heard = [np.mean(heard, axis=0)] if self.front_end.mono else heard
-            values = self._scored[first] = np.stack([self.model.score(one) for one in heard])
-            done_s = values.shape[1] * self.front_end.scored.advance_s
-            self.job.advance(self.path, done_s / self._recording.info.duration_s)
+            self._hear(block)
         with self._counting:
             self._unfinished -= 1
             is_last = not self._unfinished
@@ -190,8 +171,20 @@ class _Scan:
             self.job.finish(self.path, self._error or self._scores())
         return block is not None
 
-    def _read(self, block_samples: int) -> Iterator[tuple[int, Samples]]:
-        segment, advance = self.front_end.segment, self.front_end.advance
+    def _hear(self, block: _Block) -> None:
+        tracks = [block.samples[channel - 1] for channel in self._channels]
+        heard = [self.model.hear(one) for one in ([np.mean(tracks, axis=0)] if self.front_end.mono else tracks)]
+        self._scored[block.first] = np.stack([one.scores for one in heard])
+        if self.model.margin and isinstance(self.front_end, FrontEnd):
+            hop = self.front_end.hop
+            frames = round(block.first / hop), block.own_from // hop, block.own_to and block.own_to // hop
+            self._runs[block.first] = [runs_in(one, *frames) for one in heard]
+        own = (block.own_to or block.first + block.samples.shape[1]) - block.own_from
+        self.job.advance(self.path, own / self.front_end.sample_rate / self._recording.info.duration_s)
+
+    def _read(self, block_samples: int) -> Iterator[_Block]:
+        segment, advance, margin = self.front_end.segment, self.front_end.advance, self.model.margin
+        overlap = max(segment - advance, 2 * margin)
         listening = self.job.listening
         with Recording(
             self.path, time_expansion=listening.time_expansion, fingerprinted=listening.fingerprinted
@@ -203,16 +196,17 @@ class _Scan:
             step = advance * max(1, block_samples // self._recording.info.channels // advance)
             stream = self.model.listen(self._recording)
             previous = None
-            for first, samples in overlapping_windows(stream, step - advance + segment, step):
+            for first, samples in overlapping_windows(stream, step + overlap, step):
                 length = samples.shape[1]
-                if length >= segment:
-                    yield first, samples
-                elif previous is None:
-                    yield first, np.pad(samples, [(0, 0), (0, segment - length)])
+                if previous is None and length < segment:
+                    yield _Block(first, np.pad(samples, [(0, 0), (0, segment - length)]), 0)
                     return
-                if (length - segment) % advance:  # the grid stops short of the last sample
+                if length >= (segment if previous is None else overlap + advance):
+                    yield _Block(first, samples, first and first + margin)
+                if left_over := (length - segment) % advance:  # the grid stops short of the last sample
                     tail = samples if previous is None else np.concatenate([previous[:, :step], samples], axis=1)
-                    yield first + length - segment, tail[:, -segment:]
+                    own_from = first + length - left_over - min(margin, (segment - advance) // 2)
+                    yield _Block(first + length - segment, tail[:, -segment:], own_from)
                 previous = samples
             if previous is None:
                 raise AudioError(f"{self.path}: is too short to resample.")
@@ -242,6 +236,8 @@ class _Scan:
                 recording.checksum,
                 recording.pauses_s.tolist(),
             ),
+            [drawn_boxes(parts, self.model.card, info.duration_s) for parts in zip(*self._runs.values(), strict=True)]
+            or None,
         )
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from raven_katydid.atomic import holds_other
 from raven_katydid.dataset.koogu_clips import CLASSES_FILE
 from raven_katydid.detection.raw_scores import origin_of, read_scores, write_scores
-from raven_katydid.detection.scanning import Listening, Scores
+from raven_katydid.detection.scanning import Listening
+from raven_katydid.detection.scores import Scores
 from raven_katydid.errors import KatydidError, UsageError
 from raven_katydid.files import encode
 from raven_katydid.model.card import CARD_FILE, ModelCard, card_text

@@ -12,11 +12,13 @@ from raven_katydid.annotations.archive import detection_tables_in, read_archive
 from raven_katydid.annotations.frame import Columns, slowed
 from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.audio.recording import AudioInfo
+from raven_katydid.cores import map_on_all_cores
 from raven_katydid.dataset.koogu_clips import read_class_list
 from raven_katydid.dataset.sources import LabelledRecording, audio_infos
 from raven_katydid.detection.raw_scores import read_scores
-from raven_katydid.detection.readout import Readout, Timeline
-from raven_katydid.detection.scanning import Listening, Scores, scan_with_progress
+from raven_katydid.detection.readout import Readout, Timeline, reopened
+from raven_katydid.detection.scanning import Listening, scan_with_progress
+from raven_katydid.detection.scores import Scores
 from raven_katydid.errors import KatydidError
 from raven_katydid.evaluation.detectors import Detector, FromTables
 from raven_katydid.evaluation.matching import Resolution
@@ -92,7 +94,7 @@ def try_results(results: Results, recordings: Sequence[LabelledRecording]) -> Tr
         raise KatydidError(f"{results.folder}: has no results for these recordings.")
     infos, failures = audio_infos(recordings)
     unheard = known.classes_not_analysed[known.outcome.isin(HEARD)].to_dict()
-    labels = {label for one in recordings for label in (*one.selections["label"], one.folder_class) if label}
+    labels = {label for one in recordings for label in (*one.selections["label"], *one.folder_classes) if label}
     never = labels - {*results.classes, BACKGROUND}
     not_analysed = {path: {*never, *unheard.get(located.get(path), results.classes)} for path in infos}
     reference = _reference(recordings, infos, Resolution(), failures, not_analysed)
@@ -149,12 +151,19 @@ def _from_scores(
     infos = {path: scored.info for path, scored in scores.items()}
     not_analysed = {path: readout.not_analysed(info.sample_rate) for path, info in infos.items()}
     reference = _reference(recordings, infos, resolution, failures, not_analysed)
-    tracks = []
+
+    def calls_of(scored: Scores) -> dict[int, Columns]:
+        if scored.values.shape[2] != len(readout.classes):
+            raise KatydidError(f"{scored.path}: its scores are for other classes.")
+        with reopened(scored) as recording:
+            return readout.calls(scored, readout.tracks(recording, scored), least=0)
+
+    calls, tracks = dict(zip(scores, map_on_all_cores(calls_of, list(scores.values()), "Boxing"), strict=True)), []
     for (number, channel), start_s in zip(reference.tracks, reference.extents.begin_s, strict=True):
         scored = scores[reference.recordings[number].path]
-        if channel not in scored.channels or scored.values.shape[2] != len(readout.classes):
-            raise KatydidError(f"{scored.path}: its scores lack channel {channel}, or are for other classes.")
-        tracks.append((scored, channel, start_s))
+        if channel not in scored.channels:
+            raise KatydidError(f"{scored.path}: its scores lack channel {channel}.")
+        tracks.append((scored, channel, start_s, calls[scored.path].get(channel)))
 
     trained_on = [one for one in (card.provenance.get("recordings", []) if card else []) if not one["held_out"]]
     fingerprints = {one["audio"] for one in trained_on}

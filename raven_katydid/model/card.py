@@ -47,12 +47,15 @@ class ImportedGraph(Framing):
         return Description("", self.sample_rate, self.segment, (), **names)  # type: ignore[arg-type]
 
 
+Output = Literal["scores", "inside", "bands"]
+
+
 class Graph(Frozen):
     """What model.onnx is, takes and gives."""
 
     digest: str
     input: Literal["power", "decibels", "waveform"]
-    outputs: tuple[Literal["scores"], ...] = Field(default=("scores",), min_length=1)
+    outputs: tuple[Output, ...] = Field(default=("scores",), min_length=1)
 
 
 class Calibration(Frozen):
@@ -71,6 +74,10 @@ class ModelClass(Frozen):
     high_hz: float
     duration_s: float
     """Of a typical call."""
+    gap_s: float | None = None
+    """A silence that is shorter than nearly all of those between its annotated calls."""
+    has_bands: bool = False
+    """Whether the network was taught the band of each call."""
     suppress: bool = False
     """Trained, but left out of detections."""
     calibration: Calibration | None = None

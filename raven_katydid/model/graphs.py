@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import onnxruntime
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from raven_katydid.errors import KatydidError
 from raven_katydid.files import digest
-from raven_katydid.model.card import CARD_FILE, ONNX_FILE, SAVED_MODEL_FOLDER, Graph, ImportedGraph, ModelCard
+from raven_katydid.model.card import CARD_FILE, ONNX_FILE, SAVED_MODEL_FOLDER, Graph, ImportedGraph, ModelCard, Output
 from raven_katydid.tensorflow_start import load_tensorflow
 
 log = logging.getLogger(__name__)
@@ -45,11 +46,14 @@ class OnnxGraph:
             raise KatydidError(f"{path}: gives {outputs} scores, but {CARD_FILE} lists {len(card.classes)} classes.")
 
     def __call__(self, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
+        return self.outputs(inputs)["scores"]
+
+    def outputs(self, inputs: NDArray[np.float32]) -> dict[str, NDArray[np.float32]]:
         try:
             outputs = self._session.run(None, {self._input_name: inputs})
         except Exception as error:
             raise KatydidError(f"{self._path}: does not run on what {CARD_FILE} describes ({error}).") from error
-        return outputs[self.declared.outputs.index("scores")]
+        return dict(zip(self.declared.outputs, outputs, strict=False))
 
 
 def _session(onnx: bytes) -> onnxruntime.InferenceSession:
@@ -68,7 +72,8 @@ def _described(onnx: bytes, session: onnxruntime.InferenceSession) -> Graph:
     source = session.get_inputs()[0]
     if len(source.shape) == 2:
         return Graph(digest=digest(onnx), input="waveform")
-    return Graph(digest=digest(onnx), input="power" if source.name == POWER_INPUT else "decibels")
+    outputs = get_args(Output)[: len(session.get_outputs())]
+    return Graph(digest=digest(onnx), input="power" if source.name == POWER_INPUT else "decibels", outputs=outputs)
 
 
 def in_tensorflow(folder: Path, graph: ImportedGraph) -> Callable[[NDArray[np.float32]], NDArray[np.float32]]:

@@ -9,13 +9,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from raven_katydid.audio.filters import butterworth_taps, filter_blocks, filter_whole
-from raven_katydid.audio.front_end import FrontEnd, condition, floored_power, normalise, spectrogram_db
+from raven_katydid.audio.front_end import CELL_REACH, FrontEnd, condition, floored_power, normalise, spectrogram_db
 from raven_katydid.audio.recording import Recording, Samples
 from raven_katydid.audio.resampling import read_at_rate
 from raven_katydid.errors import KatydidError
 from raven_katydid.model.card import CARD_FILE, ONNX_FILE, ImportedGraph, ModelCard, read_card
 from raven_katydid.model.graphs import OnnxGraph, in_tensorflow
-from raven_katydid.model.protocol import Model
+from raven_katydid.model.protocol import Heard, Model
 
 _SPECTROGRAMS = {"power": floored_power, "decibels": spectrogram_db}
 
@@ -33,6 +33,7 @@ def open_model(folder: Path) -> Model:
 
 class _Kind(ABC):
     block_samples = 1 << 17
+    margin = 0
     bundle_tolerance = 1e-3
 
     def __init__(self, folder: Path, card: ModelCard, identity: str) -> None:
@@ -42,7 +43,10 @@ class _Kind(ABC):
         return read_at_rate(recording, self.card.front_end.sample_rate, flat_to_hz=self.card.front_end.high_hz)
 
     @abstractmethod
-    def score(self, samples: Samples) -> NDArray[np.float32]: ...
+    def hear(self, samples: Samples) -> Heard: ...
+
+    def score(self, samples: Samples) -> NDArray[np.float32]:
+        return self.hear(samples).scores
 
     def score_alone(self, segments: Samples) -> NDArray[np.float32]:
         return np.stack([self.score(segment).max(axis=0) for segment in segments])
@@ -71,11 +75,11 @@ class _Ours(_Kind):
         if front_end.high_hz > front_end.sample_rate / 2 or front_end.segment < front_end.window:
             raise KatydidError(f"{place} has bins or a window that its audio cannot hold. Was it edited?")
 
-    def _score_spectrogram_of(self, samples: Samples) -> NDArray[np.float32]:
-        scores = self._graph(self._spectrogram(samples, self._front_end)[np.newaxis])
-        if np.isnan(scores).any():  # it would pass no threshold, and so look like absence
+    def _outputs(self, samples: Samples) -> dict[str, NDArray[np.float32]]:
+        outputs = self._graph.outputs(self._spectrogram(samples, self._front_end)[np.newaxis])
+        if np.isnan(outputs["scores"]).any():  # it would pass no threshold, and so look like absence
             raise KatydidError(f"{self.folder / ONNX_FILE}: gives NaN, so it is damaged. Copy it again.")
-        return scores
+        return outputs
 
 
 class AlongRecording(_Ours):
@@ -83,17 +87,25 @@ class AlongRecording(_Ours):
 
     block_samples = 1 << 20
 
-    def score(self, samples: Samples) -> NDArray[np.float32]:
+    def __init__(self, folder: Path, card: ModelCard, front_end: FrontEnd) -> None:
+        super().__init__(folder, card, front_end)
+        if "inside" in self._graph.declared.outputs:
+            self.margin = front_end.advance * -(-CELL_REACH * front_end.hop // front_end.advance)
+
+    def hear(self, samples: Samples) -> Heard:
         left_over = (len(samples) - self._front_end.segment) % self._front_end.advance
-        return self._score_spectrogram_of(samples[: len(samples) - left_over])
+        outputs, count = self._outputs(samples[: len(samples) - left_over]), len(self.card.classes)
+        if not self.margin:
+            return Heard(outputs["scores"])
+        return Heard(outputs["scores"], outputs["inside"].reshape(-1, count), outputs["bands"].reshape(-1, 2, count))
 
 
 class BySegment(_Ours):
     """Each segment is filtered and scaled on its own, and gets one score or one for each frame."""
 
-    def score(self, samples: Samples) -> NDArray[np.float32]:
+    def hear(self, samples: Samples) -> Heard:
         conditioned = (condition(segment, self._front_end)[0] for segment in self._segments(samples))
-        return np.concatenate(list(map(self._score_spectrogram_of, conditioned)))
+        return Heard(np.concatenate([self._outputs(segment)["scores"] for segment in conditioned]))
 
 
 class Imported(_Kind):
@@ -111,10 +123,10 @@ class Imported(_Kind):
         blocks = super().listen(recording)
         return blocks if self._taps is None else filter_blocks(blocks, self._taps)
 
-    def score(self, samples: Samples) -> NDArray[np.float32]:
+    def hear(self, samples: Samples) -> Heard:
         segments = (normalise(segment) if self._normalises else segment for segment in self._segments(samples))
         # Koogu's graphs divide silence by its peak.
-        return np.nan_to_num(np.concatenate(list(map(self._graph, segments))), nan=0)
+        return Heard(np.nan_to_num(np.concatenate(list(map(self._graph, segments))), nan=0))
 
     def score_alone(self, segments: Samples) -> NDArray[np.float32]:
         return super().score_alone(segments if self._taps is None else filter_whole(segments, self._taps))

@@ -6,23 +6,37 @@ import keras
 from keras import ops
 
 from raven_katydid.audio.front_end import FrontEnd
+from raven_katydid.networks.assembly import BOX_LAYERS, split_features
 from raven_katydid.networks.spectrogram import Tensor
 
 
 def score_along(network: keras.Model, spectrograms: Tensor, front_end: FrontEnd, *, training: bool = False) -> Tensor:
     """From [stretches, bins, frames] to [stretches, scores, classes], on the grid of `front_end.scored`."""
+    return outputs_along(network, spectrograms, front_end, training=training)[0]
+
+
+def outputs_along(
+    network: keras.Model, spectrograms: Tensor, front_end: FrontEnd, *, training: bool = False
+) -> list[Tensor]:
+    """The scores and then, if the network has them, the outputs of `BOX_LAYERS` for each cell."""
+    trunk, head = map(network.get_layer, ("trunk", "head"))
+    features, cells = split_features(trunk(spectrograms, training=training), head)
+    boxes = [network.get_layer(name)(one) for one in cells for name in BOX_LAYERS]
+    return [_scores(network, features, ops.shape(spectrograms)[2], front_end, training), *boxes]
+
+
+def _scores(network: keras.Model, features: Tensor, frames: Tensor, front_end: FrontEnd, training: bool) -> Tensor:
     trunk, head, scores = map(network.get_layer, ("trunk", "head", "scores"))
-    features = trunk(spectrograms, training=training)
     if front_end.per_frame:
         return scores(head(features, training=training))
     if front_end.per_segment:
         return ops.expand_dims(scores(head(features, training=training)), 1)
 
     frames_per_advance = front_end.advance // front_end.hop
-    count = (ops.shape(spectrograms)[2] - front_end.frames) // frames_per_advance + 1
+    count = (frames - front_end.frames) // frames_per_advance + 1
     lengths = (_lengths(trunk, front_end.bins, front_end.frames + more) for more in (0, frames_per_advance))
     segments = []
-    for along, length, longer in zip(keras.tree.flatten(features), *lengths, strict=True):
+    for along, length, longer in zip(keras.tree.flatten(features), *lengths, strict=False):
         places = ops.arange(count, dtype="int32")[:, None] * (longer - length) + ops.arange(length, dtype="int32")
         segments.append(ops.reshape(ops.take(along, places, axis=1), (-1, length, along.shape[-1])))
     values = scores(head(keras.tree.pack_sequence_as(features, segments), training=training))

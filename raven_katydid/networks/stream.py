@@ -4,35 +4,55 @@ Convolutions hear the shapes of calls. Beside them, the head is handed what tell
 learn poorly from a few recordings: a segment's pulse rates, and its spectrum. For long songs those alone do better.
 """
 
+import os
+
 import keras
 from keras import layers, ops
 
-from raven_katydid.audio.front_end import DB_PER_NEPER, STREAM_STRIDE, FrontEnd
+from raven_katydid.audio.front_end import FRAMES_PER_CELL, STREAM_STRIDE, FrontEnd
 from raven_katydid.networks.batch_norm import BatchNorm
 from raven_katydid.networks.spectrogram import Tensor
-from raven_katydid.networks.stream_layers import BandPower, Envelopes, LocalLevel, PulseRates, SpectrumShape
+from raven_katydid.networks.stream_layers import BandPower, Envelopes, Levels, LocalFloor, PulseRates, SpectrumShape
 
-_MOST_BANDS = 64
-_WIDTHS = (16, 32, 64, 96)
-_FEATURES = 192
+
+def K(name, default):
+    return type(default)(os.environ.get("K_" + name, default))
+
+
+MOST_BANDS = 64
+FLOOR = "floor"
+_WIDTHS = eval(K("WIDTHS", "16, 32, 64, 96"))
+_FEATURES = K("FEATURES", 192)
+_CELL_FEATURES = K("CELL", 48)
 _ENVELOPES = 8
 _RATES = 40
 _SUMMARY, _SUMMARY_ALONE = (256, 0.1), (512, 0.3)
 """Width and dropout, beside the shapes and without them."""
 
 
-def trunk(front_end: FrontEnd, *, shapes: bool = True) -> keras.Model:
-    """From any number of advances to arrays of [time, features], with nothing padded in time."""
+def trunk(front_end: FrontEnd, *, shapes: bool = True, boxes: bool = False) -> keras.Model:
+    """From any number of advances to what the head takes, as arrays of [time, features] with nothing padded in time.
+
+    With `boxes`, a last output holds the features of each cell.
+    """
     inputs = keras.Input((front_end.bins, None))
-    power = BandPower(front_end.first_bin, front_end.bins, _MOST_BANDS)(inputs)
-    outputs = [_shapes(power, front_end)] if shapes else []
-    outputs += [Envelopes(_ENVELOPES)(power), layers.AveragePooling1D(_step(front_end))(power)]
+    power = BandPower(front_end.first_bin, front_end.bins, MOST_BANDS)(inputs)
+    power = LocalFloor(front_end.advance // front_end.hop, name=FLOOR)(power)
+    outputs = [Envelopes(_ENVELOPES)(power), layers.AveragePooling1D(_step(front_end))(power)]
+    if shapes:
+        stages = _stages(power, front_end)
+        outputs = [ops.squeeze(stages[-1], 1), *outputs, *([_cells(stages[1], stages[-2])] if boxes else [])]
     return keras.Model(inputs, outputs, name="trunk")
+
+
+def has_room_for_boxes(front_end: FrontEnd) -> bool:
+    """In a shorter segment the kernels are cut down, and cells would no longer line up with frames."""
+    return front_end.frames >= 4 * STREAM_STRIDE - 1
 
 
 def head(front_end: FrontEnd, *, shapes: bool = True) -> keras.Model:
     envelopes = keras.Input((front_end.frames, _ENVELOPES + 1))
-    power = keras.Input((None, min(front_end.bins, _MOST_BANDS)))
+    power = keras.Input((None, min(front_end.bins, MOST_BANDS)))
     width, dropout = _SUMMARY if shapes else _SUMMARY_ALONE
     summary = layers.Concatenate()([layers.Flatten()(PulseRates(_RATES)(envelopes)), SpectrumShape()(power)])
     summary = layers.Dropout(dropout)(BatchNorm(momentum=0.95)(summary))
@@ -44,19 +64,36 @@ def head(front_end: FrontEnd, *, shapes: bool = True) -> keras.Model:
     return keras.Model(inputs, layers.Dropout(dropout)(layers.Concatenate()(features)), name="head")
 
 
-def _shapes(power: Tensor, front_end: FrontEnd) -> Tensor:
-    levels = LocalLevel(front_end.advance // front_end.hop)(ops.swapaxes(DB_PER_NEPER * ops.log(power), 1, 2))
-    x, frames = ops.expand_dims(levels, -1), front_end.frames
+def _stages(power: Tensor, front_end: FrontEnd) -> list[Tensor]:
+    x, frames = Levels(front_end.advance // front_end.hop, K("WHITE", 0) > 0)(power), front_end.frames
+    stages = []
     for depth, width in enumerate(_WIDTHS):
         rows = x.shape[1]
         stride = 2 if rows > 6 else 1
         # A kernel of the same parity as the rows and frames leaves none of them over.
         height = min(rows, 3 + (rows - 3) % stride)
         length = min(frames, (5 if depth == 0 else 3) if frames % 2 else 4)
-        x = _convolution(x, width, (height, length), (stride, 2))
+        stages.append(x := _convolution(x, width, (height, length), (stride, 2)))
         frames = (frames - length) // 2 + 1
-    x = _convolution(x, _FEATURES, (x.shape[1], 1))
-    return ops.squeeze(_convolution(x, _FEATURES, (1, min(frames, 5))), 1)
+    stages.append(x := _convolution(x, _FEATURES, (x.shape[1], 1)))
+    return [*stages, _convolution(x, _FEATURES, (1, min(frames, K("LAST", 5))))]
+
+
+def _cells(fine: Tensor, coarse: Tensor) -> Tensor:
+    """Fine features say where a sound begins and ends, and coarse ones whose it is and whether it goes on."""
+
+    def padded(x: Tensor, steps: int) -> Tensor:
+        return layers.ZeroPadding2D((0, steps))(x)
+
+    # Unpadded convolutions have left each of the two a step short at either end.
+    context = _convolution(padded(coarse, 3), _CELL_FEATURES, (1, 5))
+    context = context + _convolution(padded(context, 2), _CELL_FEATURES, (1, 5))
+    context = layers.Conv2D(STREAM_STRIDE // FRAMES_PER_CELL * _CELL_FEATURES, 1)(context)
+    x = padded(_convolution(fine, _CELL_FEATURES, (fine.shape[1], 1)), 1)
+    x = x + layers.Reshape((1, -1, _CELL_FEATURES))(context)
+    for _ in range(2):
+        x = x + _convolution(padded(x, 1), _CELL_FEATURES, (1, 3))
+    return ops.squeeze(x, 1)
 
 
 def _step(front_end: FrontEnd) -> int:

@@ -52,6 +52,47 @@ class LocalLevel(layers.Layer):
 
 
 @keras.saving.register_keras_serializable("raven_katydid")
+class LocalFloor(layers.Layer):
+    """Raises the power in [frames, bands] to `range_db` below the peak of its advance, as `LocalLevel` measures that.
+
+    A band that the recorder left empty then looks the same, whatever leaks into it.
+    """
+
+    def __init__(self, frames_per_advance: int, range_db: float = 75, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.frames_per_advance, self.range_db = frames_per_advance, range_db
+
+    def call(self, power: Tensor) -> Tensor:
+        batch, (frames, bands) = ops.shape(power)[0], power.shape[1:]
+        advances = ops.reshape(ops.pad(power, [(0, 0), (0, 1), (0, 0)]), (batch, -1, self.frames_per_advance * bands))
+        floor = ops.max(advances[:, :, :-bands], axis=2, keepdims=True) * 10 ** (-self.range_db / 10)
+        return ops.reshape(ops.maximum(advances, floor), (batch, -1 if frames is None else frames + 1, bands))[:, :-1]
+
+    def compute_output_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        return shape
+
+
+@keras.saving.register_keras_serializable("raven_katydid")
+class Levels(layers.Layer):
+    """From the power in [frames, bands] to an image of [bands, frames] in dB, against the mean of each advance."""
+
+    def __init__(self, frames_per_advance: int, whitened: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.frames_per_advance, self.whitened = frames_per_advance, whitened
+
+    def call(self, power: Tensor) -> Tensor:
+        batch, bands = ops.shape(power)[0], power.shape[-1]
+        padded = ops.pad(DB_PER_NEPER * ops.log(power), [(0, 0), (0, 1), (0, 0)])
+        advances = ops.reshape(padded, (batch, -1, self.frames_per_advance, bands))
+        usual = ops.mean(advances[:, :, :-1], axis=2, keepdims=True)
+        views = [advances - ops.mean(usual, axis=3, keepdims=True)] + [advances - usual] * self.whitened
+        return ops.stack([ops.swapaxes(ops.reshape(one, (batch, -1, bands))[:, :-1], 1, 2) for one in views], axis=-1)
+
+    def compute_output_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        return shape[0], shape[2], shape[1], 1 + self.whitened
+
+
+@keras.saving.register_keras_serializable("raven_katydid")
 class Envelopes(layers.Layer):
     """From the power in [frames, bands] to the amplitude in `count` broad bands, and in all but the lowest together."""
 

@@ -2,6 +2,8 @@
 
 Each draws its values uniformly from the ranges given. In Koogu's chains they draw from TensorFlow's global
 generator; our own chain hands each a seed, so that training is repeatable on any number of threads.
+
+Most also have `on_power`, which does the same to `band_power` in a small part of the time.
 """
 
 from collections.abc import Sequence
@@ -15,11 +17,18 @@ from koogu.data.augmentations import SpectroTemporal, Temporal
 
 from raven_katydid.audio.front_end import DB_PER_NEPER, QUIETEST_PEAK
 from raven_katydid.audio.recording import Samples
+from raven_katydid.dataset.segments import Segments
 from raven_katydid.networks.spectrogram import Tensor
+from raven_katydid.networks.stream import K
+from raven_katydid.plugin.band_power import PowerMixer
 
 Range = tuple[float, float]
+Random = np.random.Generator
 
 _SNR_FRAME = 256
+_DECAY_FRAMES = 64
+_NOISE_CREST_DB = 8
+"""How much further the peak of noise lies above its loudest frame than does that of a call."""
 
 
 class Clips(Protocol):
@@ -69,6 +78,12 @@ def _ramped(clip: Tensor, db: Tensor, direction: Tensor) -> Tensor:
     return clip * (begin + (end - begin) * rising)
 
 
+def _ramped_power(sound: Samples, db: Range, random: Random) -> Samples:
+    low = 10 ** (random.uniform(*db) / 20)
+    ramp = low + (1 - low) / len(sound) * np.arange(len(sound), dtype=np.float32)
+    return sound * np.square(ramp if random.random() < 0.5 else ramp[::-1])[:, np.newaxis]
+
+
 def _pick(clips: Clips, share: Tensor, length: int) -> Tensor:
     """One of the clips, cut or repeated to `length`. They stay on disk until they are drawn."""
 
@@ -91,6 +106,11 @@ class Echo(Seeded, Temporal):
         delayed = tf.pad(clip, [[delay, 0]])[: clip.shape[-1]]
         return clip + _gain(db) * tf.ensure_shape(delayed, clip.shape)
 
+    def on_power(self, sound: Samples, mixer: PowerMixer, random: Random) -> Samples:
+        frames = random.uniform(*self.delay_ms) / 1000 * self.sample_rate / mixer.front_end.hop
+        delayed = sound.take(np.arange(len(sound)) - round(frames), axis=0, mode="clip")
+        return mixer.add(sound, delayed, 10 ** (random.uniform(*self.db) / 10), random)
+
 
 class VolumeRamp(Seeded, Temporal):
     """A linear envelope that is 1 at one end and `db` at the other."""
@@ -100,6 +120,9 @@ class VolumeRamp(Seeded, Temporal):
 
     def apply(self, clip: Tensor, seed: Tensor) -> Tensor:
         return _ramped(clip, *draw(seed, self.db, (-1, 1)))
+
+    def on_power(self, sound: Samples, mixer: PowerMixer, random: Random) -> Samples:
+        return _ramped_power(sound, self.db, random)
 
 
 class BackgroundInfusion(Seeded, Temporal):
@@ -121,6 +144,17 @@ class BackgroundInfusion(Seeded, Temporal):
         if self.least_snr_db is not None:
             gain = tf.minimum(gain, _gain(_snr_db(clip, other) - self.least_snr_db))
         return clip + gain * other
+
+    def on_power(self, sound: Samples, mixer: PowerMixer, random: Random) -> Samples:
+        assert isinstance(self.backgrounds, Segments)
+        place = self.backgrounds.place(int(random.random() * len(self.backgrounds)))
+        other = _ramped_power(mixer.store.read(place, random.uniform(-8, 8))[0], self.ramp_db, random)
+        gain = mixer.gain_for(sound, other, random.uniform(*self.db) - _NOISE_CREST_DB / 2)
+        if self.least_snr_db is not None:
+            frame, band = divmod(int(sound.argmax()), sound.shape[1])
+            snr = float(sound[frame, band]) / max(float(other[:, band].mean()), QUIETEST_PEAK**2)
+            gain = min(gain, snr * 10 ** (-(self.least_snr_db + K("SNR", 0.0)) / 10))
+        return mixer.add(sound, other, gain, random)
 
 
 def _snr_db(clip: Tensor, noise: Tensor) -> Tensor:
@@ -145,6 +179,10 @@ class GaussianNoise(Seeded, Temporal):
         (db,) = draw(seed, self.db)
         noise = tf.random.stateless_normal(clip.shape, tf.reverse(seed, [0]))
         return clip + _gain_for(clip, noise, db) * noise
+
+    def on_power(self, sound: Samples, mixer: PowerMixer, random: Random) -> Samples:
+        noise = mixer.white_noise(random)
+        return mixer.add(sound, noise, mixer.gain_for(sound, noise, random.uniform(*self.db) - _NOISE_CREST_DB), random)
 
 
 class FixedGaussianNoise(Seeded, Temporal):
@@ -183,6 +221,7 @@ class SimulatedPlayback(Seeded, Temporal):
     def __init__(self, impulse_responses: Sequence[Samples], *, db: Range = (0, 0)) -> None:
         self.db = db
         self.responses = [response[np.abs(response).argmax() :] for response in impulse_responses]
+        self._decays: list[np.ndarray] = []
 
     def apply(self, clip: Tensor, seed: Tensor) -> Tensor:
         length = clip.shape[-1]
@@ -192,6 +231,24 @@ class SimulatedPlayback(Seeded, Temporal):
         (db,), number = draw(seed, self.db), _choose(tf.reverse(seed, [0]), len(responses))
         echo = tf.signal.irfft(tf.signal.rfft(clip, [size]) * echoes[number], [size])[:length]
         return clip + _gain(db) * echo
+
+    def on_power(self, sound: Samples, mixer: PowerMixer, random: Random) -> Samples:
+        size = scipy.fft.next_fast_len(len(sound) + _DECAY_FRAMES, real=True)
+        self._decays = self._decays or [scipy.fft.rfft(_decay(one, mixer), size, axis=0) for one in self.responses]
+        decay = self._decays[int(random.random() * len(self._decays))]
+        # In double precision, or the rounding of a loud call would raise the floor of its whole band.
+        spectra = scipy.fft.rfft(sound.astype(float), size, axis=0) * decay
+        echoes = np.abs(scipy.fft.irfft(spectra, size, axis=0)[: len(sound)], dtype=np.float32)
+        return mixer.add(sound, echoes * mixer.speckle(random), 10 ** (random.uniform(*self.db) / 10), random)
+
+
+def _decay(response: Samples, mixer: PowerMixer) -> Samples:
+    """The power of a response's echoes in [frames, bands], against that of its direct sound."""
+    hop, length = mixer.front_end.hop, (_DECAY_FRAMES + 1) * mixer.front_end.hop
+    direct, echoes = np.zeros((2, length), np.float32)
+    direct[hop], tail = response[0], response[1 : length - hop]
+    echoes[hop + 1 :][: len(tail)] = tail
+    return mixer.store.of_samples(echoes) / mixer.store.of_samples(direct).sum(axis=0)
 
 
 class VariableNoiseFloor(Seeded, SpectroTemporal):
@@ -215,3 +272,6 @@ class AlterDistance(Seeded, SpectroTemporal):
     def apply(self, spectrogram: Tensor, seed: Tensor) -> Tensor:
         (db,) = draw(seed, self.db)
         return spectrogram + db * np.linspace(0, 1, spectrogram.shape[0], dtype=np.float32)[:, np.newaxis]
+
+    def on_power(self, sound: Samples, mixer: PowerMixer, random: Random) -> Samples:
+        return sound * np.exp(random.uniform(*self.db) / DB_PER_NEPER * mixer.heights)

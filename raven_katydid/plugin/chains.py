@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 from koogu.data.augmentations import SpectroTemporal, Temporal
 
@@ -12,6 +13,7 @@ from raven_katydid.audio.recording import Samples
 from raven_katydid.errors import UsageError
 from raven_katydid.networks.spectrogram import Tensor
 from raven_katydid.plugin import augmentations as our
+from raven_katydid.plugin.band_power import PowerMixer
 from raven_katydid.project.settings import ChainSettings
 
 
@@ -34,16 +36,27 @@ class Chain:
 
     def decide(self, seed: Tensor) -> list[Tensor]:
         """Whether each step is applied to the example with this seed."""
-        chosen: list[Tensor] = []
-        for step, share in zip(
-            self.steps, tf.unstack(tf.random.stateless_uniform([len(self.steps)], seed)), strict=True
-        ):
+        return self._chosen(tf.unstack(tf.random.stateless_uniform([len(self.steps)], seed)))
+
+    def _chosen(self, shares: Any) -> list[Any]:
+        chosen: list[Any] = []
+        for step, share in zip(self.steps, shares, strict=True):
             is_chosen = share < step.probability
             for earlier, was_chosen in zip(self.steps, chosen, strict=False):
                 if step.unless and isinstance(earlier.augmentation, step.unless):
                     is_chosen &= ~was_chosen
             chosen.append(is_chosen)
         return chosen
+
+    @property
+    def works_on_power(self) -> bool:
+        # A subclass of the user's may have changed only what is done to the waveform.
+        return all("on_power" in vars(type(step.augmentation)) for step in self.steps)
+
+    def on_power(self, sound: Samples, mixer: PowerMixer, random: np.random.Generator) -> Samples:
+        for step, is_chosen in zip(self.steps, self._chosen(random.random(len(self.steps))), strict=True):
+            sound = step.augmentation.on_power(sound, mixer, random) if is_chosen else sound
+        return sound
 
     def on_waveform(self, clip: Tensor, seed: Tensor | None = None) -> Tensor:
         return self._apply(Temporal, clip, seed)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,26 +10,13 @@ import tensorflow as tf
 from koogu.data.feeder import BaseFeeder
 from numpy.typing import NDArray
 
-from raven_katydid.audio.front_end import QUIETEST_PEAK
-from raven_katydid.audio.recording import Samples
 from raven_katydid.cores import usable_cores
-from raven_katydid.dataset.building import Dataset
-from raven_katydid.dataset.impulse_responses import forest_responses, read_impulse_responses
-from raven_katydid.dataset.labels import UNKNOWN
-from raven_katydid.dataset.lower_rates import lower_rates, rate_odds, through_rate
-from raven_katydid.dataset.sampling import sampling_odds
-from raven_katydid.dataset.segments import Segments
-from raven_katydid.dataset.strangers import stranger, stranger_odds
-from raven_katydid.networks.spectrogram import Tensor, normalise, spectrogram_db
+from raven_katydid.networks.spectrogram import Tensor, normalise
 from raven_katydid.plugin.augmentations import Clips
-from raven_katydid.plugin.chains import Chain, Step, steps_from
-from raven_katydid.project.settings import CHAINS, AugmentationSettings, Settings
+from raven_katydid.plugin.chains import Chain
 
-MOST_VALIDATION_SEGMENTS = 640
-"""Validation runs after every epoch, and only to draw a curve."""
-
-_EPOCH_LIMITS = np.array([1600, 9600])
-_USUAL_SEGMENT_S = 0.8
+Example = dict[str, Any]
+"""`clip` and `label`, any further `targets`, and what the feeder's steps need to know."""
 
 
 class LabelledClips(Clips, Protocol):
@@ -56,15 +44,14 @@ class Feeder(BaseFeeder):
         shape: list[int],
         *,
         chains: Mapping[str, Chain] | None = None,
-        overlay: AugmentationSettings | None = None,
         odds: NDArray[np.float64] | None = None,
         epoch_size: int | None = None,
         seed: int = 0,
     ) -> None:
-        counts = (np.count_nonzero(clips.labels, axis=0) for clips in (training, validation))
+        counts = (np.count_nonzero(clips.labels > 0, axis=0) for clips in (training, validation))
         super().__init__(shape, *counts, list(class_names))
         self.training, self.validation = training, validation
-        self.chains, self.overlay, self.odds, self.seed = dict(chains or {}), overlay, odds, seed
+        self.chains, self.odds, self.seed = dict(chains or {}), odds, seed
         self.epoch_size = epoch_size or len(training)
         self.epoch = 0
 
@@ -92,33 +79,29 @@ class Feeder(BaseFeeder):
         return self._augmented(Chain.on_spectrogram, sample, is_training, **example), label
 
     def make_dataset(self, is_training: bool, batch_size: int, **kwargs: Any) -> tf.data.Dataset:
-        signature = (
-            tf.TensorSpec([self.training.length], tf.float32),
-            tf.TensorSpec([self.num_classes], tf.float32),
-            tf.TensorSpec([], tf.int32),
-            tf.TensorSpec([2], tf.int64),
+        def fed(example: Example) -> tuple[Tensor, Any]:
+            clip, label, targets = example.pop("clip"), example.pop("label"), example.pop("targets", ())
+            sample, label = self._apply_augmentations_and_transformations(clip, label, is_training, **example)
+            return sample, (label, *targets) if targets else label
+
+        count = self._count(is_training, batch_size)
+        examples = tf.data.Dataset.from_generator(
+            lambda: islice(self._examples(is_training), count), output_signature=self._signature()
         )
-        examples = self._training_examples if is_training else self._validation_examples
-        count = self.epoch_size if is_training else len(self.validation)
-        # Batch norm learns nothing good from a last batch of one or two.
-        whole_batches = is_training and count >= batch_size
-        options = tf.data.Options()
-        # At the end of each epoch, TensorFlow would wait up to a minute for its tuner to wake.
-        options.autotune.enabled = False
-        return (
-            tf.data.Dataset.from_generator(examples, output_signature=signature)
-            .apply(tf.data.experimental.assert_cardinality(count))
-            .map(
-                lambda clip, label, chain, seed: self._apply_augmentations_and_transformations(
-                    clip, label, is_training, chain=chain, seed=seed
-                ),
-                num_parallel_calls=usable_cores(),
-                deterministic=True,
-            )
-            .batch(batch_size, drop_remainder=whole_batches)
-            .prefetch(2)
-            .with_options(options)
-        )
+        examples = examples.apply(tf.data.experimental.assert_cardinality(count))
+        return prefetched(examples.map(fed, num_parallel_calls=usable_cores(), deterministic=True).batch(batch_size))
+
+    def _count(self, is_training: bool, batch_size: int) -> int:
+        """Batch norm learns nothing good from a last batch of one or two."""
+        return (self.epoch_size // batch_size * batch_size or self.epoch_size) if is_training else len(self.validation)
+
+    def _signature(self) -> Example:
+        return {
+            "clip": tf.TensorSpec([self.training.length], tf.float32),
+            "label": tf.TensorSpec([self.num_classes], tf.float32),
+            "chain": tf.TensorSpec([], tf.int32),
+            "seed": tf.TensorSpec([2], tf.int64),
+        }
 
     def _augmented(
         self,
@@ -127,141 +110,40 @@ class Feeder(BaseFeeder):
         is_training: bool,
         chain: Tensor = 0,
         seed: Tensor | None = None,
+        **_: Any,
     ) -> Tensor:
         if not (is_training and self.chains):
             return sample
         branches = [lambda one=one: method(one, sample, seed) for one in self.chains.values()]
         return tf.switch_case(tf.convert_to_tensor(chain), [*branches, lambda: sample])
 
-    def _training_examples(self) -> Iterator[tuple[Any, ...]]:
+    def _next_epoch(self, is_training: bool) -> tuple[Any, NDArray[np.int64], np.random.Generator]:
+        """The clips, the rows of them to feed, and the source of the epoch's other draws."""
+        if not is_training:
+            return self.validation, np.arange(len(self.validation)), np.random.default_rng(0)
         random = np.random.default_rng([self.seed, self.epoch])
         self.epoch += 1
-        if self.odds is None:
-            rounds = -(-self.epoch_size // len(self.training))
-            order = np.concatenate([random.permutation(len(self.training)) for _ in range(rounds)])[: self.epoch_size]
-        else:
-            order = random.choice(len(self.training), self.epoch_size, p=self.odds)
-        chain_numbers = {kind: number for number, kind in enumerate(self.chains)}
-        for row, partner in zip(order, random.permutation(order), strict=True):
-            clip, label = self.training[row], self.training.labels[row]
-            if self.overlay and random.random() < self.overlay.probability and label.any():
-                clip = _overlaid(clip, self.training[partner], random.uniform(*self.overlay.db))
-                label = np.maximum(label, self.training.labels[partner])
-            kind = self.training.kinds[row]
-            chain = chain_numbers.get("field" if kind in ("noise", "generated") else kind, len(self.chains))
-            yield clip, label, chain, random.integers(2**62, size=2)
+        if self.odds is not None:
+            return self.training, random.choice(len(self.training), self.epoch_size, p=self.odds), random
+        rounds = -(-self.epoch_size // len(self.training))
+        order = np.concatenate([random.permutation(len(self.training)) for _ in range(rounds)])
+        return self.training, order[: self.epoch_size], random
 
-    def _validation_examples(self) -> Iterator[tuple[Any, ...]]:
-        for row in range(len(self.validation)):
-            yield self.validation[row], self.validation.labels[row], 0, (0, 0)
+    def _examples(self, is_training: bool) -> Iterator[Example]:
+        clips, rows, random = self._next_epoch(is_training)
+        for row in rows:
+            yield {"clip": clips[row], "label": clips.labels[row], **self._chain_and_seed(clips.kinds[row], random)}
 
+    def _chain_and_seed(self, kind: str, random: np.random.Generator) -> Example:
+        return {"chain": [*self.chains, None].index(self._chain_name(kind)), "seed": random.integers(2**62, size=2)}
 
-class SegmentFeeder(Feeder):
-    """The feeder that project.toml describes, with `extra_steps` at the end of every chain."""
-
-    training: Segments
-
-    def __init__(self, dataset: Dataset, settings: Settings, extra_steps: Sequence[Step] = ()) -> None:
-        self.front_end = front_end = dataset.front_end
-        augmentation, training = settings.augmentation, settings.training
-        folder = augmentation.impulse_responses
-        responses = read_impulse_responses(folder, front_end) if folder else forest_responses(front_end.sample_rate)
-
-        def chain(kind: str) -> Chain:
-            steps = steps_from(
-                getattr(augmentation, kind), front_end, backgrounds=dataset.additive, impulse_responses=responses
-            )
-            return Chain([*steps, *extra_steps])
-
-        is_sampled = training.balance == "sampling"
-        # Long clips come in smaller numbers, so that an epoch takes about as long.
-        share = min(1, round(_USUAL_SEGMENT_S / front_end.segment_s, 2))
-        # Hours of noise say no more about where a call lies in its clip.
-        count = 1.5 * np.sum(~dataset.training.is_background) if training.clip_s else len(dataset.training)
-        usual_size = int(np.clip(count, *share * _EPOCH_LIMITS)) if is_sampled else None
-        held_out = np.random.default_rng(0).permutation(len(dataset.validation))[
-            : int(share * MOST_VALIDATION_SEGMENTS)
-        ]
-        super().__init__(
-            dataset.training,
-            dataset.validation.subset(np.sort(held_out)),
-            dataset.class_names,
-            [front_end.bins, front_end.frames],
-            chains={kind: chain(kind) for kind in CHAINS},
-            overlay=augmentation.overlay,
-            odds=sampling_odds(dataset.training) if is_sampled else None,
-            epoch_size=training.segments_per_epoch or usual_size,
-            seed=training.seed,
-        )
-        # To a detector of any call at all, a stranger is no background.
-        self._strangers = 0 if settings.classes.merge_into else augmentation.strangers
-        self._class_tops_hz = [one.high_hz for one in dataset.classes]
-        self._lower_rate_share = augmentation.lower_rates
-        self.lower_rates = lower_rates(front_end, self._class_tops_hz) if augmentation.lower_rates else []
-        """The sample rates below the network's own that it is taught."""
-        self._reclaimed = dataset.reclaimed
-        has_more = training.reclaim_focal and training.epochs > 1 and len(dataset.reclaimed) > len(dataset.training)
-        self.reclaims_from = training.epochs // 2 if has_more else None
-        """The epoch, counted from 0, from which the held-out focal recordings are trained on."""
-
-    def spectrogram(self, clips: Tensor) -> Tensor:
-        return spectrogram_db(clips, self.front_end)
-
-    def pre_transform(self, sample: Tensor, label: Tensor, is_training: bool, **example: Any) -> tuple[Tensor, Tensor]:
-        """The rate is lowered last, or what the chain adds would fill the band again."""
-        sample, label = super().pre_transform(sample, label, is_training, **example)
-        if not (is_training and self.lower_rates):
-            return sample, label
-        draws = tf.random.stateless_uniform([2], example["seed"] + tf.constant([1, 0], tf.int64))
-
-        def lowered() -> tuple[Tensor, Tensor]:
-            clip, known = tf.numpy_function(self._at_lower_rate, [sample, label, draws[1]], [tf.float32] * 2, False)
-            return tf.ensure_shape(clip, sample.shape), tf.ensure_shape(known, label.shape)
-
-        return tf.cond(draws[0] < self._lower_rate_share, lowered, lambda: (sample, label))
-
-    def _at_lower_rate(self, clip: Samples, label: NDArray[np.float32], share: float) -> tuple[Samples, np.ndarray]:
-        rate = self.lower_rates[np.searchsorted(rate_odds(self.lower_rates).cumsum()[:-1], share)]
-        is_held = [self.front_end.holds(high_hz, rate) for high_hz in self._class_tops_hz]
-        return through_rate(clip, self.front_end.sample_rate, rate), np.where(is_held, label, np.float32(UNKNOWN))
-
-    def _training_examples(self) -> Iterator[tuple[Any, ...]]:
-        if self.reclaims_from is not None and self.epoch >= self.reclaims_from:
-            self.training = self._reclaimed
-            self.odds = None if self.odds is None else sampling_odds(self.training)
-        return self._with_strangers(super()._training_examples())
-
-    def _with_strangers(self, examples: Iterator[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
-        random = np.random.default_rng([self.seed, self.epoch, 1])
-        odds = stranger_odds(self.training, self.odds)
-        if odds is None:
-            yield from examples
-            return
-        rows = random.choice(len(odds), self.epoch_size, p=odds)
-        for row, (clip, label, chain, seed) in zip(rows, examples, strict=True):
-            moved = stranger(self.training[row], self.front_end, random) if random.random() < self._strangers else None
-            yield (clip, label, chain, seed) if moved is None else (moved, 0 * label, CHAINS.index("focal"), seed)
-
-    def preview(self) -> dict[str, dict[str, NDArray[np.float32]]]:
-        """For each kind of source, a call's spectrogram as it is, and after each augmentation on its own."""
-        rows = {}
-        seed = tf.constant([self.seed, 0], tf.int64)
-        for kind, chain in self.chains.items():
-            strength = self.training.labels.max(axis=1) * (self.training.kinds == kind)
-            if strength.any():
-                clearest = np.flatnonzero(strength == strength.max())
-                row = clearest[len(clearest) // 2]
-                clip = tf.constant(self.training[row])
-                pictures = {"Original": self.spectrogram(normalise(clip))}
-                for step in chain.steps:
-                    alone = Chain([Step(step.augmentation, 1)])
-                    picture = alone.on_spectrogram(self.spectrogram(normalise(alone.on_waveform(clip, seed))), seed)
-                    pictures[f"{type(step.augmentation).__name__}, {step.probability:.0%}"] = picture
-                name = self.class_names[self.training.labels[row].argmax()]
-                rows[f"{name} ({kind})"] = {title: picture.numpy() for title, picture in pictures.items()}
-        return rows
+    def _chain_name(self, kind: str) -> str | None:
+        name = "field" if kind in ("noise", "generated") else kind
+        return name if name in self.chains else None
 
 
-def _overlaid(clip: Samples, other: Samples, db: float) -> Samples:
-    gain = 10 ** (db / 20) * float(np.abs(clip).max()) / max(float(np.abs(other).max()), QUIETEST_PEAK)
-    return clip + np.float32(gain) * other
+def prefetched(batches: tf.data.Dataset) -> tf.data.Dataset:
+    options = tf.data.Options()
+    # At the end of each epoch, TensorFlow would wait up to a minute for its tuner to wake.
+    options.autotune.enabled = False
+    return batches.prefetch(2).with_options(options)

@@ -98,6 +98,8 @@ RECIPES: dict[str, Values] = {
         },
         "training": {
             "network": "quasi-densenet",
+            "boxes": False,
+            "mixing": "waveform",
             "epochs": 60,
             "optimizer": "adam",
             "learning_rate": 0.01,

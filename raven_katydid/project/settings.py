@@ -161,6 +161,10 @@ class TrainingSettings(Frozen):
     network: NetworkName = "stream"
     shapes: bool = True
     """Whether `stream` has its convolutions."""
+    boxes: bool = True
+    """Whether those also learn where each call is."""
+    mixing: Literal["power", "waveform"] = "power"
+    """What `stream`'s augmentations work on. Power is many times as fast, and the waveform is exact."""
     epochs: int = Field(default=20, ge=1, le=100_000)
     batch_size: int = Field(default=32, ge=2, le=4096)
     optimizer: Literal["muon", "adam"] = "muon"
@@ -173,7 +177,7 @@ class TrainingSettings(Frozen):
     """Learn from clips this long, each by its best score, so that labels need not say when a call is."""
     validation_share: float = Field(default=0.1, ge=0, le=0.5)
     reclaim_focal: bool = True
-    """Held-out focal recordings set no thresholds, so they join the second half of training."""
+    """Held-out recordings that set no thresholds, or that a class cannot spare, join the second half of training."""
     seed: int = Field(default=0, ge=0, lt=2**31)
     imagenet_weights: Path | None = None
 

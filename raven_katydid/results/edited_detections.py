@@ -7,6 +7,7 @@ import numpy as np
 
 from raven_katydid.annotations.frame import CORE, Columns, concatenate, extras, take
 from raven_katydid.annotations.headers import ID_HEADER, LABEL_HEADER, header_key
+from raven_katydid.annotations.measured import MEASURED
 from raven_katydid.annotations.reading import read_table
 from raven_katydid.errors import TableError
 from raven_katydid.results.csvs import FROM_RECORDING
@@ -16,7 +17,8 @@ from raven_katydid.results.frames import index_of, objects
 from raven_katydid.results.ids import box_ids
 
 _ID_KEYS = {header_key(ID_HEADER), "id"}
-_NOT_THE_USERS = {*_ID_KEYS, "recording", *map(header_key, FROM_RECORDING)}
+_NOT_THE_USERS = {*_ID_KEYS, "recording", *map(header_key, [*FROM_RECORDING, *MEASURED])}
+_NOT_THE_USERS |= {header_key(one.header) for one in MEASURED.values()}
 _EXCELS_MOST_ROWS = 2**20
 _ROUNDING = {"begin_s": 1e-3, "end_s": 1e-3, "low_hz": 1, "high_hz": 1, "score": 1e-4, "channel": 0}
 
@@ -68,6 +70,8 @@ def with_edited_detections(stored: Columns, views: Sequence[tuple[Columns, Colle
         for name, values in known.items():
             if name in _ROUNDING:
                 is_changed = np.abs(values - stored[name][rows]) > _ROUNDING[name]
+                for measure in MEASURED if name != "score" else ():  # they were of the box as it was
+                    result[measure][rows[is_changed]] = np.nan
             elif name == "label":
                 is_changed = values != (was := stored[name][rows])
                 is_changed[is_changed] = list(map(is_edited, was[is_changed], values[is_changed]))

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from raven_katydid.annotations.frame import CORE
 from raven_katydid.annotations.headers import COMBINED_TABLE, DETECTIONS_CSV
+from raven_katydid.annotations.measured import MEASURED
 from raven_katydid.annotations.spreadsheet import write_csv_pieces
 from raven_katydid.atomic import atomic_file, remove_leftovers
 from raven_katydid.errors import InUseError, KatydidError, UsageError
@@ -93,7 +94,7 @@ class ResultsFolder:
         journal, model = self.journal, self.plan.model
         self._forget_old_failures()
         entries = listed_entries(journal, self.plan)
-        others = list(dict.fromkeys(name for entry in entries for name in entry.other_columns))
+        others = list(dict.fromkeys([*MEASURED, *(name for entry in entries for name in entry.other_columns)]))
         writers: dict[str, Callable[[Path], None]] = {
             RECORDINGS_CSV: lambda path: write_csv_pieces(path, recordings_csv(entries)),
             DETECTIONS_CSV: lambda path: write_csv_pieces(

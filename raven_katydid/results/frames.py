@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from raven_katydid.annotations.frame import CORE, Columns, concatenate, to_frame
+from raven_katydid.annotations.measured import MEASURED
 from raven_katydid.results.csvs import AS_IN_ENTRY, message_of
 from raven_katydid.results.entries import HEARD, Entry
 from raven_katydid.results.journal import Journal
@@ -45,7 +46,7 @@ def stored_recordings(entries: Sequence[Entry]) -> Columns:
 
 
 def stored_detections(journal: Journal, entries: Sequence[Entry]) -> Columns:
-    others = list(dict.fromkeys(chain.from_iterable(entry.other_columns for entry in entries)))
+    others = list(dict.fromkeys(chain(MEASURED, *{entry.other_columns: None for entry in entries})))
     found = [entry for entry in entries if entry.count]
     # In batches, as lists of Python's numbers take four times the room of arrays.
     firsts = range(0, len(found) + 1, _RECORDINGS_AT_ONCE)
@@ -66,7 +67,10 @@ def _as_columns(journal: Journal, entries: Sequence[Entry], others: Sequence[str
         **{name: np.fromiter(values[name], float, sum(counts)) for name in ("begin_s", "end_s", "low_hz", "high_hz")},
         "label": labels[codes],
         "score": np.array(values["score"], float),
-        **{name: np.array(values[name], object if str in map(type, values[name]) else float) for name in others},
+        **{
+            name: np.array(values[name], object if name not in MEASURED and str in map(type, values[name]) else float)
+            for name in others
+        },
     }
 
 

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from raven_katydid.annotations.frame import CORE, Columns, complete, extras
 from raven_katydid.annotations.headers import ID_HEADER, MODEL_HEADER
+from raven_katydid.annotations.measured import MEASURED, as_raven_columns
 from raven_katydid.annotations.writing import render_raven
 from raven_katydid.results.entries import Entry, Stored
 from raven_katydid.results.ids import box_ids
@@ -12,7 +13,10 @@ from raven_katydid.results.ids import box_ids
 
 def as_stored(detections: Columns) -> Stored:
     detections = detections | {edge: detections[edge].round(9) for edge in ("begin_s", "end_s")}
-    stored = {name: detections[name].tolist() for name in (*CORE[1:], *extras(detections))}
+    stored = {name: detections[name].tolist() for name in CORE[1:]}
+    stored |= {
+        name: [value if value == value else None for value in detections[name].tolist()] for name in extras(detections)
+    }
     return stored | {"id": box_ids(stored)} if stored["label"] else {}
 
 
@@ -26,7 +30,9 @@ def combined_table(recordings: Iterable[tuple[Entry, Stored]], model: str) -> It
     clock_s, count = Fraction(), 0
     for entry, detections in recordings:
         if entry.sample_rate and entry.analysed_s:
-            shared = {name: values for name, values in detections.items() if name not in entry.other_columns}
+            shared = {
+                name: own for name, own in detections.items() if name in MEASURED or name not in entry.other_columns
+            }
             columns = complete({**_as_played(entry, shared, model), "file_start_s": float(clock_s)})
             yield render_raven(columns, first_number=count + 1).text.partition("\n")[2]
             count += len(columns["file"])
@@ -37,5 +43,10 @@ def combined_table(recordings: Iterable[tuple[Entry, Stored]], model: str) -> It
 def _as_played(entry: Entry, detections: Stored, model: str) -> Columns:
     core = {name: detections.get(name, []) for name in CORE[1:]}
     marks = {MODEL_HEADER: model, ID_HEADER: [f"{entry.id}-{box}" for box in detections.get("id", ())]}
-    others = {name: list(map(str, detections[name])) for name in entry.other_columns if name in detections}
-    return entry.playback.to_played(complete({**core, "file": entry.path, **marks, **others}))
+    others = {
+        name: list(map(str, detections[name]))
+        for name in entry.other_columns
+        if name in detections and name not in MEASURED
+    }
+    measured = as_raven_columns(detections, len(core["label"]), entry.time_expansion or 1)
+    return entry.playback.to_played(complete({**core, "file": entry.path, **measured, **marks, **others}))

@@ -28,6 +28,11 @@ class Call:
     """With a peak of 1."""
     low_hz: float
     high_hz: float
+    peak_hz: float
+    """The pitch about which a pulse wanders at its loudest."""
+    pulses: int
+    pulse_rate_hz: float
+    """NaN for a single pulse."""
 
 
 BAT = Species("bat", 37_000, 0.005, 0.09, (3, 7), sweep_hz=-18_000)
@@ -79,4 +84,7 @@ def sing(species: Species, sample_rate: int, random: np.random.Generator) -> Cal
         (samples / peak).astype(np.float32),
         round(pitch_hz - reach_hz),
         round(pitch_hz + reach_hz),
+        pitch_hz + species.sweep_hz * (progress[envelope.argmax()] - 0.5),
+        len(firsts),
+        1 / (species.period_s * pace) if len(firsts) > 1 else np.nan,
     )

@@ -22,6 +22,8 @@ class Scene:
     samples: Samples
     sample_rate: int
     selections: Columns
+    calls: Sequence[Call] = ()
+    """Those of the selections."""
 
     def save(self, path: Path) -> None:
         """Write 16-bit audio, and its Raven table beside it."""
@@ -81,7 +83,8 @@ def _scene(background: Samples, placed: Sequence[tuple[float, Call, Samples]], s
             )
         )
     names = ("begin_s", "end_s", "low_hz", "high_hz", "label")
-    return Scene(background, sample_rate, complete({name: [row[at] for row in rows] for at, name in enumerate(names)}))
+    selections = complete({name: [row[at] for row in rows] for at, name in enumerate(names)})
+    return Scene(background, sample_rate, selections, [call for _, call, _ in placed])
 
 
 def _echoed(samples: Samples, sample_rate: int, random: np.random.Generator) -> Samples:

@@ -19,6 +19,7 @@ from raven_katydid.dataset.building import Dataset, build_dataset, front_end_for
 from raven_katydid.dataset.sampling import class_weights
 from raven_katydid.errors import KatydidError
 from raven_katydid.evaluation.calibration import from_annotations, with_choices
+from raven_katydid.evaluation.detectors import matching_for
 from raven_katydid.evaluation.trial import try_model
 from raven_katydid.files import digest, encode, file_stamp
 from raven_katydid.model.card import (
@@ -64,10 +65,9 @@ def train_project(
     dataset = build_dataset(project, front_end_for(project.settings, front_end))
 
     load_tensorflow(for_training=True)
-    from raven_katydid.networks.along import BestOfClip
-    from raven_katydid.plugin.architecture import Architecture, FineTuned
-    from raven_katydid.plugin.feeder import SegmentFeeder
+    from raven_katydid.networks.assembly import has_boxes
     from raven_katydid.reports.curves import plot_losses
+    from raven_katydid.training.box_losses import band_loss, inside_loss
     from raven_katydid.training.checkpoint import Checkpoint
     from raven_katydid.training.fitting import (
         Regimen,
@@ -77,24 +77,18 @@ def train_project(
         weighted_cross_entropy,
     )
     from raven_katydid.training.optimizers import optimizer_for
+    from raven_katydid.training.pairing import network_and_feeder
 
     seed_everything(settings.seed)
-    feeder = SegmentFeeder(dataset, project.settings, extra_steps)
-    architecture = (
-        FineTuned(base, dataset.class_names)
-        if base
-        else Architecture(
-            settings.network, front_end, shapes=settings.shapes, imagenet_weights=settings.imagenet_weights
-        )
-    )
-    fitted = architecture([front_end.bins, front_end.frames], feeder.num_classes, True)
+    fitted, taught, feeder = network_and_feeder(dataset, project.settings, front_end, base, extra_steps)
     weights = class_weights(dataset.training.per_class) if settings.balance == "weights" else np.float32(1)
+    loss = weighted_cross_entropy(weights)
     regimen = Regimen(
         settings.epochs,
         settings.batch_size,
         learning_rate_schedule(settings),
         optimizer_for(settings),
-        weighted_cross_entropy(weights),
+        [loss, inside_loss, band_loss] if has_boxes(fitted) else loss,
         validate_until=feeder.reclaims_from,
     )
     log.info(
@@ -105,18 +99,16 @@ def train_project(
         counted(feeder.epoch_size, "clip" if settings.clip_s else "segment"),
     )
     if feeder.reclaims_from:
-        log.info("After epoch %d, validation ends and the held-out focal recordings join in.", feeder.reclaims_from)
-    held_out = {
-        n for n in dataset.split.held_out if not (feeder.reclaims_from and dataset.recordings[n].kind == "focal")
-    }
+        log.info(
+            "After epoch %d, validation ends, and the held-out recordings that are needed join in.",
+            feeder.reclaims_from,
+        )
     checkpoint = Checkpoint(project.checkpoint, _run_identity(project, dataset, base, extra_steps))
-    history = fit(
-        fitted if front_end == dataset.front_end else BestOfClip(fitted, front_end), feeder, regimen, checkpoint
-    )
+    history = fit(taught, feeder, regimen, checkpoint)
 
     course = {"segments": settings.epochs * feeder.epoch_size, "history": history}
     with atomic_folder(project.model) as partial:
-        card = _card(project, dataset, front_end, held_out, base, course)
+        card = _card(project, dataset, front_end, base, course)
         write_model(fitted, card.model_copy(update={"lowest_rate": min(feeder.lower_rates, default=None)}), partial)
         _set_first_thresholds(partial, dataset)
         plot_losses(history, partial / "training.png")
@@ -133,7 +125,9 @@ def _set_first_thresholds(model: Path, dataset: Dataset) -> None:
     if outdoors and not all(one.suppress for one in card.classes):
         with suppress(KatydidError):  # the audio's drive was removed during training
             trial = try_model(detector, outdoors, card.grouping)
-            choices = from_annotations(trial.reference, trial.detector, None, card.matching, limits=_FIRST_THRESHOLDS)
+            choices = from_annotations(
+                trial.reference, trial.detector, None, matching_for(trial.detector, card), limits=_FIRST_THRESHOLDS
+            )
             card = with_choices(card, choices)
             write_card(card, model)
     if uncalibrated := [one.name for one in card.classes if not (one.calibration or one.suppress)]:
@@ -158,7 +152,6 @@ def _card(
     project: Project,
     dataset: Dataset,
     front_end: FrontEnd,
-    held_out: set[int],
     base: Path | None,
     course: dict[str, Any],
 ) -> ModelCard:
@@ -170,18 +163,21 @@ def _card(
             low_hz=one.low_hz,
             high_hz=one.high_hz,
             duration_s=round(one.duration_s, 4),
+            gap_s=round(one.gap_s, 4),
+            has_bands=one.has_bands,
             suppress=one.name in suppressed,
         )
         for one in dataset.classes
     ]
+    held_out = {str(one.path) for one in dataset.held_out}
     recordings = [
         {
             "name": Path(one.name).name,
             "source": one.kind,
             "audio": one.fingerprint,
-            "held_out": number in held_out,
+            "held_out": one.name in held_out,
         }
-        for number, one in enumerate(dataset.recordings)
+        for one in dataset.recordings
         if one.kind
     ]
     provenance = {

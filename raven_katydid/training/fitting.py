@@ -95,7 +95,7 @@ def fit(network: keras.Model, feeder: Any, regimen: Regimen, checkpoint: Checkpo
             losses = []
             for step, (inputs, labels) in enumerate(training):
                 regimen.optimizer.learning_rate = regimen.learning_rate(epoch + min(step / steps, 0.999))
-                losses.append(float(network.train_on_batch(inputs, labels)))
+                losses.append(float(network.train_on_batch(inputs, labels, return_dict=True)["loss"]))
                 # A fused ReLU turns NaN into 0, so the loss alone can look well while the weights are ruined.
                 watched = [inputs, *network.weights] if step + 1 == steps else [inputs]
                 if not math.isfinite(losses[-1] + sum(float(ops.sum(values)) for values in watched)):
@@ -121,14 +121,15 @@ def _mean_loss(network: keras.Model, batches: Any) -> float:
     for batch in batches:
         sizes.append(len(batch[0]))
         # oneDNN can take a hundred times longer for one segment than for two.
-        losses.append(network.test_on_batch(*(ops.repeat(part, 2, 0) if sizes[-1] == 1 else part for part in batch)))
+        batch = keras.tree.map_structure(lambda part: ops.repeat(part, 2, 0), batch) if sizes[-1] == 1 else batch
+        losses.append(network.test_on_batch(*batch, return_dict=True)["loss"])
     return float(np.average(losses, weights=sizes))
 
 
 def _cause_of_nan(inputs: Tensor, labels: Tensor, regimen: Regimen) -> str:
     if not np.isfinite(inputs).all():
         return "a spectrogram held NaN or infinite values. Check the audio, and any augmentation of your own."
-    if not np.isfinite(labels).all():
+    if not all(np.isfinite(part).all() for part in keras.tree.flatten(labels)):
         return "a label was NaN or infinite."
     return (
         f"the weights diverged at a learning rate of {float(regimen.optimizer.learning_rate):g}. Lower learning_rate."

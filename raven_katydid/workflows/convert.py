@@ -18,6 +18,7 @@ from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.annotations.writing import CSV_FORMATS, RENDERERS, has_one_clock
 from raven_katydid.atomic import remove_leftovers
 from raven_katydid.audio.finding import find_recordings
+from raven_katydid.detection.measuring_tables import measure_tables
 from raven_katydid.errors import KatydidError, UsageError, require_choice
 from raven_katydid.files import Paths, StrPath, absolute, as_names, as_paths, common_folder, require_existing
 from raven_katydid.progress import track
@@ -49,6 +50,7 @@ def convert(
     columns: Sequence[str] = (),
     audio: StrPath | None = None,
     time_expansion: int | None = None,
+    measure: bool = False,
     split: bool = False,
     combine: bool = False,
     label_map: StrPath | None = None,
@@ -58,7 +60,8 @@ def convert(
 
     An `out` ending in .txt or .csv is one file. Any other is a folder, which gets a file for each table, for
     each recording (`split`), or one for all (`combine`). A table that fails is listed, and the rest go on.
-    "clips" cuts a sound file for each selection, and only it has a use for `time_expansion`.
+    "clips" cuts a sound file for each selection, and only it has a use for `time_expansion`. `measure` adds
+    measurements of the audio in each selection.
     """
     inputs, out = as_paths(sources), absolute(out)
     is_one_file = out.suffix.lower() in (".txt", ".csv", ".tsv") and not out.is_dir()
@@ -66,6 +69,8 @@ def convert(
     require_choice(to, [*RENDERERS, "koogu", "clips"], "format")
     if to == "clips" and (combine or is_one_file):
         raise UsageError("--to clips writes a file for each selection: give --out a folder, and no --combine.")
+    if measure and to not in ("raven", "csv"):
+        raise UsageError("--measure adds columns, so it needs --to raven or --to csv.")
     if checked_time_expansion(time_expansion) and to != "clips":
         log.info("Tables stay in the time that Raven shows, so --time-expansion changes only clips.")
     if split and (combine or is_one_file):
@@ -86,6 +91,8 @@ def convert(
             raise KatydidError(f"{', '.join(map(str, inputs))}: holds no annotation tables.")
         return Converted(0, 0, [], [], failures)
 
+    if measure:
+        failures += measure_tables(archive, for_raven=to == "raven")
     if combine or is_one_file or split or to == "clips":
         archive = archive.without_repeats()
     relative_to = audio_root if to == "kaleidoscope" else root if audio is None and to == "csv" else None

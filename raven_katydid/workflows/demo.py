@@ -4,16 +4,13 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from raven_katydid.annotations.reading import read_table
 from raven_katydid.atomic import is_free, write_text
 from raven_katydid.errors import UsageError
-from raven_katydid.evaluation.matching import Resolution, match
 from raven_katydid.files import StrPath, absolute
-from raven_katydid.model.card import read_card
 from raven_katydid.simulation.calls import BAT
 from raven_katydid.simulation.study import simulate_study
-from raven_katydid.spans import Spans
 from raven_katydid.workflows.detect import detect
+from raven_katydid.workflows.evaluate import evaluate
 from raven_katydid.workflows.export import export
 from raven_katydid.workflows.init import init
 from raven_katydid.workflows.train import train
@@ -60,14 +57,7 @@ def demo(folder: StrPath, *, seed: int = 0) -> Demonstrated:
     log.info("4/4 Exporting for Raven Pro")
     bundle = export(model, to="raven", out=folder / "raven-bundle").bundle
 
-    card = read_card(model)
-    found, true = [], []
-    for recording, table in detected.tables.items():
-        calls = read_table(recording.with_suffix(".Table.1.selections.txt")).columns
-        detections = read_table(table).columns
-        for name in (one.name for one in card.classes if not one.suppress):
-            planted, reported = (Spans.of_rows(rows)[rows["label"] == name] for rows in (calls, detections))
-            matches = match(planted, reported, Resolution(card.front_end.segment_s, card.front_end.advance_s))
-            found += matches.is_found.tolist()
-            true += matches.is_true.tolist()
-    return Demonstrated(model, detected.out, bundle, len(found), sum(found), len(true), sum(true))
+    figures = evaluate(model, audio / "new", out=folder / "evaluation").metrics["pooled"]
+    calls, count = figures["calls"], figures["detections"]
+    found, true = round(figures["recall"] * calls), round((figures["precision"] or 0) * count)
+    return Demonstrated(model, detected.out, bundle, calls, found, count, true)

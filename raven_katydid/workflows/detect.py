@@ -104,7 +104,7 @@ def detect(
             if scheduler is None:
                 scan_with_progress(to_score, detector, run.finish, how, workers)
             else:
-                scan_on_cluster(to_score, detector, run.finish, how, scheduler)
+                scan_on_cluster(to_score, detector, run, how, scheduler)
         done = run.results_of(share)
         counts = account_for(done, journal)
         failures += run.failures + ([] if shard else sum_up(folder, combine=combine))

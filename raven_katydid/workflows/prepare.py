@@ -77,7 +77,7 @@ def _write_koogu_clips(dataset: Dataset, out: Path) -> None:
 
 def _draw_preview(project: Project, dataset: Dataset) -> Path:
     load_tensorflow()
-    from raven_katydid.plugin.feeder import SegmentFeeder
+    from raven_katydid.plugin.segment_feeder import SegmentFeeder
     from raven_katydid.reports.preview import plot_preview
 
     path = project.prepared / "preview.png"

@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING
 from raven_katydid.conversion.saving import write_model
 from raven_katydid.errors import UsageError
 from raven_katydid.files import StrPath, absolute
-from raven_katydid.model.card import (
-    read_card,
-)
-from raven_katydid.project.folder import load_project
+from raven_katydid.model.card import read_card
+from raven_katydid.project.folder import load_project, with_time_expansion
 from raven_katydid.training.course import Trained, train_project
 
 if TYPE_CHECKING:
@@ -23,6 +21,7 @@ def train(
     epochs: int | None = None,
     seed: int | None = None,
     from_model: StrPath | None = None,
+    time_expansion: int | None = None,
     extra_steps: Sequence["Step"] = (),
 ) -> Trained:
     """Prepare what is needed, train, and write `folder`/model. An interrupted run goes on from its last epoch.
@@ -35,4 +34,4 @@ def train(
     if base_card and network not in (None, base_card.network):
         raise UsageError(f"{base}: is a {base_card.network} network, so it cannot be trained as {network}.")
     project = load_project(folder, network=base_card.network if base_card else network, epochs=epochs, seed=seed)
-    return train_project(project, write_model, base, extra_steps)
+    return train_project(with_time_expansion(project, time_expansion), write_model, base, extra_steps)

@@ -13,7 +13,7 @@ import raven_katydid
 from raven_katydid.dataset.building import build_dataset, front_end_for
 from raven_katydid.networks.assembly import load_network
 from raven_katydid.plugin.chains import Step
-from raven_katydid.plugin.feeder import SegmentFeeder
+from raven_katydid.plugin.segment_feeder import SegmentFeeder
 from raven_katydid.project.folder import load_project
 from raven_katydid.project.settings import TrainingSettings
 from raven_katydid.training.fitting import learning_rate_schedule, weighted_cross_entropy
