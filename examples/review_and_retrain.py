@@ -5,7 +5,6 @@ The simulation's own tables stand in for a person typing verdicts in Raven.
 python examples/review_and_retrain.py DEMO [EPOCHS]
 """
 
-import json
 import shutil
 import sys
 from pathlib import Path
@@ -42,7 +41,5 @@ raven_katydid.write_annotations(detections, table, overwrite=True)
 print(detections.Verdict.value_counts().to_dict())
 
 # Confirmed detections become examples, and false ones hard negatives.
-with (project / "project.toml").open("a", encoding="utf-8") as settings:
-    settings.write(f'\n[[source]]\nkind = "field"\npath = "archive"\nverdicts = [{json.dumps(str(table))}]\n')
-raven_katydid.train(project, from_model=project / "model", epochs=epochs)
+raven_katydid.train(project, from_model=project / "model", verdicts=table, epochs=epochs)
 measure("after")

@@ -88,6 +88,7 @@ def prepare(folder: Path, **options: Any) -> None:
 @click.option("--epochs", type=click.IntRange(1))
 @click.option("--seed", type=click.IntRange(0), help="The same seed gives the same model.")
 @click.option("--from", "from_model", metavar="MODEL", type=PATH, help="Fine-tune this model, with any classes.")
+@click.option("--verdicts", multiple=True, type=PATH, help="Also learn from this reviewed table or results folder.")
 @time_expansion_option
 def train(folder: Path, **options: Any) -> None:
     """Train a detector, and write it to DIR/model.

@@ -1,15 +1,18 @@
 """What a training segment teaches of where its calls are."""
 
+import math
 import os
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from raven_katydid.annotations.frame import rows_by_value
+from raven_katydid.annotations.frame import is_filled, rows_by_value
 from raven_katydid.audio.front_end import FRAMES_PER_CELL, FrontEnd
 from raven_katydid.dataset.labels import UNKNOWN, overlap_fraction, with_duration
 from raven_katydid.dataset.preparation import PreparedRecording
+from raven_katydid.dataset.sources import REVIEWED
 from raven_katydid.spans import Spans, overlapping_pairs
 
 
@@ -31,6 +34,17 @@ Place = tuple[int, int, int]
 Targets = tuple[NDArray[np.float32], NDArray[np.float32]]
 
 
+class _Call(NamedTuple):
+    first: int
+    stop: int
+    number: int
+    low: float
+    high: float
+    has_band: bool
+    is_alone: bool
+    """It is a confirmed detection, which says nothing of other calls near it."""
+
+
 class BoxTargets:
     def __init__(
         self, recordings: Sequence[PreparedRecording], bands_hz: dict[str, tuple[float, float]], front_end: FrontEnd
@@ -49,7 +63,8 @@ class BoxTargets:
                 with_duration(Spans.of_rows(calls)), hertz, classes + len(numbers) * calls["channel"]
             )
             steps = front_end.band_steps(hertz) - front_end.band_steps(usual_hz[classes])
-            table = np.column_stack([edges, classes, steps, calls.get(HAS_BAND, np.zeros(len(classes)))])
+            is_alone = is_filled(calls, REVIEWED) & (not recording.fully_annotated)
+            table = np.column_stack([edges, classes, steps, is_filled(calls, HAS_BAND), is_alone])
             for channel, rows in rows_by_value(calls["channel"]).items():
                 own = table[rows][np.argsort(edges[rows, 0], kind="stable")]
                 self._calls[number, channel - 1] = own, own[:, 0].copy(), np.maximum.accumulate(own[:, 1])
@@ -61,35 +76,36 @@ class BoxTargets:
         second has rows of a cell, a class, the two steps from that class's usual band to the call's, and a weight.
         """
         frames = self.shapes[0][0]
-        calls = [call for place in places for call in self._calls_at(place) if labels[call[2]] != UNKNOWN]
+        calls = [call for place in places for call in self._calls_at(place) if labels[call.number] != UNKNOWN]
         weights = np.where(labels == UNKNOWN, 0, np.float32(-_ABSENT_WEIGHT))
-        weights[[call[2] for call in calls]] = -1
+        for call in calls:
+            weights[call.number] = 0 if call.is_alone else -1
         inside, bands = np.tile(weights, (frames, 1)), np.zeros(self.shapes[1], np.float32)
         for first, stop, number, *_ in calls:
             for edge in (first, stop):
                 inside[max(0, edge - _EDGE_FRAMES) : max(0, edge + _EDGE_FRAMES), number] = -_EDGE_WEIGHT
         for first, stop, number, *_ in calls:
-            np.abs(own := inside[max(0, first) : stop, number], out=own)
-        if banded := [call for call in calls if call[-1]]:
+            own = inside[max(0, first) : stop, number]
+            np.maximum(np.abs(own), 1, out=own)
+        if banded := [call for call in calls if call.has_band]:
             for point, (pick, share) in enumerate(random.random((BAND_POINTS, 2)).tolist()):
-                first, stop, number, low, high, _ = banded[int(pick * len(banded))]
+                first, stop, number, low, high, *_ = banded[int(pick * len(banded))]
                 frame = max(0, first) + share * (min(stop, frames) - max(0, first))
                 bands[point] = frame // FRAMES_PER_CELL, number, low, high, 1
         return inside, bands
 
-    def _calls_at(self, place: Place) -> list[tuple[int, int, int, float, float, float]]:
+    def _calls_at(self, place: Place) -> list[_Call]:
         if place[:2] not in self._calls:
             return []
         (table, begins, reach), first, hop = self._calls[place[:2]], place[2], self.front_end.hop
         near = table[reach.searchsorted(first) : begins.searchsorted(first + self.front_end.segment)]
         calls = []
-        for begin, end, number, low, high, has_band in near.tolist():
-            # A frame stands for the middle half of its window, and the shortest call has one.
-            opens, closes = (begin - first) / hop - 0.5, (end - first) / hop - 0.5
-            frames = round(opens), round(closes)
-            frames = frames if frames[0] < frames[1] else (int((opens + closes) // 2), int((opens + closes) // 2) + 1)
+        for begin, end, number, *others in near.tolist():
+            # A frame stands for the middle half of its window. Even a click shows in two.
+            middle, half = (begin + end - 2 * first) / (2 * hop) - 0.5, max(1, (end - begin) / (2 * hop))
+            frames = math.floor(middle - half + 0.5), math.floor(middle + half + 0.5)
             if frames[1] > 0 and frames[0] <= self.front_end.frames:
-                calls.append((*frames, int(number), low, high, has_band))
+                calls.append(_Call(*frames, int(number), *others))
         return calls
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from raven_katydid.annotations.frame import CORE, Columns, complete, concatenate, rows_by_value, take
+from raven_katydid.annotations.frame import CORE, Columns, complete, concatenate, is_filled, rows_by_value, take
 from raven_katydid.atomic import remove_leftovers
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.cores import map_on_all_cores
@@ -193,7 +193,7 @@ def prepare_audio(
             prepared = prepare_recording(recording, front_end, project.prepared_audio)
         except AudioError as error:
             return str(error)
-        if len(recording.selections["label"]) != len(prepared.selections["label"]):  # its calls were found, not drawn
+        if recording.folder_classes:  # its calls were found, and not drawn
             return prepared
         is_drawn = has_real_band(recording.selections, prepared.source_rate)
         return replace(prepared, selections=prepared.selections | {HAS_BAND: is_drawn})
@@ -215,7 +215,7 @@ def _remove_unused_audio(project: Project, recordings: Sequence[PreparedRecordin
 def summarise(recordings: Sequence[PreparedRecording]) -> list[ClassSummary]:
     own_calls = [{name: one.calls[name] for name in CORE} | {"file": one.fingerprint} for one in recordings]
     calls = concatenate(list(map(complete, own_calls)))
-    has_band = np.concatenate([one.calls.get(HAS_BAND, np.zeros(len(one.calls["label"]), bool)) for one in recordings])
+    has_band = np.concatenate([is_filled(one.calls, HAS_BAND) for one in recordings])
     summaries = []
     for name, rows in sorted(rows_by_value(calls["label"]).items()):
         shortest_s, median_s, longest_s = np.percentile(Spans.of_rows(calls)[rows].duration_s, [0, 50, 100]).tolist()

@@ -34,9 +34,10 @@ def read_class_list(folder: Path) -> list[str]:
 
 def write_clips(segments: Segments, sample_rate: int, path: Path, *, normalised: bool = True) -> None:
     """Write one recording's segments. The clips are streamed, and left uncompressed so that they can be mapped."""
+    segments = segments.subset(segments.has_calls | segments.is_background)  # Koogu has no label for "unknown"
     arrays = {
         "fs": np.asarray(sample_rate),
-        "labels": segments.labels.astype(np.float16),
+        "labels": segments.labels.clip(0).astype(np.float16),
         "channels": segments.channel.astype(np.uint8),
         "clip_offsets": segments.first,
     }

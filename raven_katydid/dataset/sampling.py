@@ -22,8 +22,10 @@ def sampling_odds(segments: Segments) -> NDArray[np.float64]:
     is_real = ~segments.has_calls & ~is_generated
     # With few classes, noise would otherwise be far rarer than any of them.
     odds[is_generated] = max(_GENERATED_SHARE, 0.3 / len(rarity)) / max(1, is_generated.sum())
-    # Each kind of source gets an equal part, but a handful of segments must not be repeated to fill it.
-    _, kind, sizes = np.unique(segments.kinds[is_real], return_inverse=True, return_counts=True)
+    # Each kind of source gets an equal part, as do denials, but a handful of segments must not be repeated to fill it.
+    _, kind, sizes = np.unique(
+        np.where(segments.is_background, segments.kinds, "denial")[is_real], return_inverse=True, return_counts=True
+    )
     part = max(_REAL_BACKGROUND_SHARE, 1 / len(rarity)) / max(1, len(sizes))
     odds[is_real] = np.minimum(part / sizes[kind], 2 * odds[segments.has_calls].mean())
     return odds / odds.sum()

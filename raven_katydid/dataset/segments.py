@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from raven_katydid.annotations.frame import rows_by_value, take
+from raven_katydid.annotations.frame import Columns, is_filled, rows_by_value, take
+from raven_katydid.annotations.verdicts import DENIED
 from raven_katydid.audio.front_end import Framing
 from raven_katydid.audio.recording import Samples
 from raven_katydid.dataset.labels import UNKNOWN, soft_labels, with_duration
 from raven_katydid.dataset.preparation import PreparedRecording
-from raven_katydid.dataset.sources import DENIED, IGNORED
+from raven_katydid.dataset.sources import IGNORED, REVIEWED
 from raven_katydid.project.settings import BACKGROUND, SegmentSettings
 from raven_katydid.spans import Spans, covered_s, expand_ranges
+
+Starts = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -83,50 +86,54 @@ class Cutter:
     def _cut_channel(
         self, recording: PreparedRecording, channel: int, background_advance_s: float
     ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-        selections, all_calls = recording.selections, recording.calls
-        calls = take(all_calls, all_calls["channel"] == channel)
+        calls = take(recording.calls, recording.calls["channel"] == channel)
+        marked = take(recording.selections, recording.selections["channel"] == channel)
         advances = self.advance_by_class if recording.kind in self.settings.balanced_sources else {}
         starts = [
             self._starts(recording, Spans.of_rows(calls)[rows], advances.get(name, self.framing.advance_s))
             for name, rows in rows_by_value(calls["label"]).items()
         ]
+        quiet, in_denials = self._quiet_starts(recording, marked, background_advance_s)
+        first = np.unique(np.concatenate([*starts, quiet, in_denials]))
+        first = first[
+            ~self._touches(first, Spans.of_rows(recording.selections)[recording.selections["label"] == IGNORED])
+        ]
+        is_centralized = recording.kind in self.settings.centralized_sources
+        centralize = np.array([is_centralized and name in self.centralized for name in calls["label"]], bool)
+        labels = self._labels(first, calls, "label", centralize)
+        if not recording.fully_annotated and is_filled(marked, REVIEWED).any() | is_filled(marked, DENIED).any():
+            # A verdict speaks of one class. An annotation, or background, is taken to speak of all.
+            is_whole = np.isin(first, quiet) | self._touches(first, Spans.of_rows(calls)[~is_filled(calls, REVIEWED)])
+            is_known = is_whole[:, np.newaxis] | (labels > 0) | self._is_denied(first, marked)
+            labels[~is_known] = UNKNOWN
+            first, labels = first[is_known.any(axis=1)], labels[is_known.any(axis=1)]
+        return first, labels
 
-        is_marked = (selections["label"] == BACKGROUND) & (selections["channel"] == channel)
-        denied = selections.get(DENIED, np.full(len(is_marked), "", object))
+    def _quiet_starts(self, recording: PreparedRecording, marked: Columns, advance_s: float) -> tuple[Starts, Starts]:
+        """Of the segments that hold no class, and of those in which some class is denied."""
+        spans, is_denial = Spans.of_rows(marked), is_filled(marked, DENIED)
+        is_background = marked["label"] == BACKGROUND
         whole = Spans.of([(0, recording.audio.length / self.framing.sample_rate)])
-        quiet = whole if recording.fully_annotated else Spans.of_rows(selections)[is_marked & (denied == "")]
+        quiet = whole if recording.fully_annotated else spans[is_background & ~is_denial]
         # Background with a score is a false detection from a review. Cut finely, it is drawn more often.
-        was_detected = Spans.of_rows(selections)[is_marked & ~np.isnan(selections["score"])]
-        candidates = np.union1d(
-            self._starts(recording, quiet, background_advance_s),
-            self._starts(recording, was_detected, min(self.settings.advances_s)),
-        )
+        fine = self._starts(recording, spans[is_background & ~np.isnan(marked["score"])], min(self.settings.advances_s))
+        candidates = np.union1d(self._starts(recording, quiet, advance_s), fine)
         is_inside = soft_labels(self._spans(candidates), quiet, np.zeros(len(quiet)), 1)[:, 0] > 0.999
         # A call that was marked on one channel is likely to be audible on the others.
-        starts.append(candidates[is_inside & ~self._touches(candidates, Spans.of_rows(all_calls))])
+        is_quiet = is_inside & ~self._touches(candidates, Spans.of_rows(recording.calls))
+        return candidates[is_quiet], np.union1d(self._starts(recording, spans[is_denial], advance_s), fine)
 
-        known = np.unique(np.concatenate(starts))
-        is_denial = is_marked & np.isin(denied, self.class_names)
-        denials, denied_classes = (
-            Spans.of_rows(selections)[is_denial],
-            [self._class_numbers[name] for name in denied[is_denial]],
+    def _is_denied(self, first: Starts, marked: Columns) -> NDArray[np.bool_]:
+        """As [segments, classes]: whether it holds the better part of a sound that is not of that class."""
+        denied = marked.get(DENIED, np.full(len(marked["label"]), "", object))
+        is_trained = np.array([name in self._class_numbers for name in denied], bool)
+        return self._labels(first, take(marked | {DENIED: denied}, is_trained), DENIED) > 0.5
+
+    def _labels(self, first: Starts, rows: Columns, column: str, centralize: Any = False) -> NDArray[np.float32]:
+        classes = [self._class_numbers[name] for name in rows[column]]
+        return soft_labels(
+            self._spans(first), Spans.of_rows(rows), classes, len(self.class_names), centralize=centralize
         )
-        # As for a call, a segment speaks for a denied sound if it holds the better part of it.
-        near = np.union1d(candidates, self._starts(recording, denials, background_advance_s)) if len(denials) else known
-        is_denied = soft_labels(self._spans(near), denials, denied_classes, len(self.class_names)) > 0.5
-        first = np.union1d(known, near[is_denied.any(axis=1)])
-        first = first[~self._touches(first, Spans.of_rows(selections)[selections["label"] == IGNORED])]
-        is_centralized = recording.kind in self.settings.centralized_sources
-        labels = soft_labels(
-            self._spans(first),
-            Spans.of_rows(calls),
-            [self._class_numbers[name] for name in calls["label"]],
-            len(self.class_names),
-            centralize=np.array([is_centralized and name in self.centralized for name in calls["label"]], bool),
-        )
-        if (rows := np.flatnonzero(~np.isin(first, known))).size:
-            labels[rows] = np.where(is_denied[near.searchsorted(first[rows])], 0, UNKNOWN)
-        return first, labels
 
     @cached_property
     def _class_numbers(self) -> dict[str, int]:

@@ -28,7 +28,7 @@ from raven_katydid.annotations.frame import (
 from raven_katydid.annotations.headers import SOURCE_HEADER, UNREVIEWED_HEADER
 from raven_katydid.annotations.label_column import NO_LABELS
 from raven_katydid.annotations.pairing import AudioIndex
-from raven_katydid.annotations.verdicts import read_verdicts
+from raven_katydid.annotations.verdicts import DENIED, read_verdicts, reviewed_tables
 from raven_katydid.audio.finding import find_recordings, original_recordings
 from raven_katydid.audio.recording import AudioInfo, audio_info
 from raven_katydid.dataset.folder_labels import WholeLabels, labels_by_folder
@@ -44,8 +44,8 @@ log = logging.getLogger(__name__)
 
 IGNORED = ""
 """The class of a selection whose time is neither positive nor negative."""
-DENIED = "denied"
-"""A column that selections may have. A `BACKGROUND` row with a class in it says only that this class is absent."""
+REVIEWED = "reviewed"
+"""A column that selections may have: whether the row is a verdict."""
 _NO_CALLS = frozenset({BACKGROUND, "absent"})
 _DENIAL = re.compile(r"0|false|none|negatives?|noise|silence|empty|absence|no[nt]?([ _-].*|birds?|calls?)?", re.I)
 """Labels that a presence detector takes for absence."""
@@ -158,6 +158,8 @@ def survey(sources: Sequence[Source], classes: ClassSettings) -> Survey:
         for path in filter(None, [source.path, source.tables, *source.labels, *source.verdicts]):
             if not path.exists():
                 raise KatydidError(f"{path}: does not exist. Was it moved, or is its drive not connected?")
+        if source.only_verdicts:
+            continue
         is_folder = source.path.is_dir()
         unlisted: dict[Path, str] = {}
         paths = list(map(Path, original_recordings(source.path, unlisted))) if is_folder else [source.path]
@@ -171,6 +173,8 @@ def survey(sources: Sequence[Source], classes: ClassSettings) -> Survey:
     for source, paths in named.items():
         _add_source(found, source, paths, classes)
         found.archives[-1].keep_only_tables_of(paths)
+    for source in (source for source in sources if source.verdicts):
+        _add_verdicts(found, source, classes)
     _account_for_clip_labels(found, sources)
     if doubtful := sorted(label for label in found.labels if _is_doubtful(label, classes)):
         found.notices.append(listing("Labels with a question mark, whose time is left out", doubtful, most=5))
@@ -230,8 +234,7 @@ def _add_source(found: Survey, source: Source, paths: list[Path], classes: Class
     found.archives.append(archive)
 
     columns, coverage = archive.without_repeats().columns, archive.coverage
-    reviewed = read_verdicts(source.verdicts, archive.audio).as_annotations() if source.verdicts else concatenate([])
-    rows_of, reviewed_rows_of = rows_by_value(columns["file"]), rows_by_value(reviewed["file"])
+    rows_of = rows_by_value(columns["file"])
     if source.verdicts and not coverage:  # the rest of an archive is not expected to have tables
         archive.unlabelled_by_design.update(paths)
     known_labels = {*classes.rename, *(label for one in whole_labels.values() for label in one.present)}
@@ -243,8 +246,6 @@ def _add_source(found: Survey, source: Source, paths: list[Path], classes: Class
         selections = _relabelled(selections, whole, path in background)
         if covered.checked and not whole:
             selections = concatenate([selections, _checked_background(covered.checked, selections, source)])
-        if str(path) in reviewed_rows_of:
-            selections = concatenate([selections, take(reviewed, reviewed_rows_of[str(path)])])
         found.labels.update(selections["label"], whole.present if whole else [""])
         selections["label"] = np.array([class_of(label, classes) for label in selections["label"]], object)
 
@@ -266,6 +267,42 @@ def _add_source(found: Survey, source: Source, paths: list[Path], classes: Class
         found.recordings.append(
             LabelledRecording(path, source.kind, group, selections, fully_annotated, folder_classes, time_expansion)
         )
+
+
+def reviewed_files(verdicts: Sequence[Path]) -> set[Path]:
+    """Where the tables say that their recordings are."""
+    return {table.path.parent / file for table in reviewed_tables(verdicts) for file in set(table.columns["file"])}
+
+
+def _add_verdicts(found: Survey, source: Source, classes: ClassSettings) -> None:
+    """To the recordings that are there already, or else as new ones."""
+    files = reviewed_files(source.verdicts)
+    if not all(
+        file.is_relative_to(source.path) and file.is_file() for file in files
+    ):  # a whole archive is slow to list
+        files = set(map(Path, original_recordings(source.path, {}))) if source.path.is_dir() else {source.path}
+    audio = AudioIndex(sorted(files))
+    reviewed = read_verdicts(source.verdicts, audio, classes=[*found.labels, *found.class_names]).as_annotations()
+    found.labels.update(reviewed["label"])
+    for column in ("label", DENIED):
+        reviewed[column] = np.array([class_of(label, classes) for label in reviewed[column]], object)
+    # A false detection of a class that is no longer trained says nothing of the others.
+    reviewed["label"][(reviewed["label"] == BACKGROUND) & (reviewed[DENIED] == IGNORED)] = IGNORED
+    reviewed[REVIEWED] = np.ones(len(reviewed["label"]), bool)
+    number_of = {one.path: number for number, one in enumerate(found.recordings)}
+    for file, rows in rows_by_value(reviewed["file"]).items():
+        if (path := Path(file)) not in number_of:
+            group = _group(path, source.path, source.keep_together) if source.keep_together else file
+            number_of[path] = len(found.recordings)
+            found.recordings.append(
+                LabelledRecording(path, source.kind, group, concatenate([]), False, (), source.time_expansion)
+            )
+        known, selections = found.recordings[number_of[path]], take(reviewed, rows)
+        if known.folder_classes:  # its calls are found from the audio
+            continue
+        with suppress(AudioError):  # reported when its audio is read
+            selections = slowed(selections, 1 / audio_info(path, known.time_expansion).time_expansion)
+        found.recordings[number_of[path]] = replace(known, selections=concatenate([known.selections, selections]))
 
 
 def _relabelled(selections: Columns, whole: WholeLabels | None, is_background: bool) -> Columns:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from raven_katydid.annotations.frame import rows_by_value
+from raven_katydid.annotations.frame import is_filled, rows_by_value
 from raven_katydid.dataset.preparation import PreparedRecording
+from raven_katydid.dataset.sources import REVIEWED
 from raven_katydid.project.settings import BACKGROUND
 from raven_katydid.spans import Spans
 
@@ -34,7 +35,12 @@ def split_recordings(
     split = Split()
     if share == 0:
         return split
-    members = _groups(recordings)
+    # What was reviewed is what the model got wrong, so it is trained on.
+    members = [
+        numbers
+        for numbers in _groups(recordings)
+        if not any(is_filled(recordings[n].selections, REVIEWED).any() for n in numbers)
+    ]
     amounts: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
     for group, numbers in enumerate(members):
         for number in numbers:

@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 from raven_katydid.annotations.frame import Columns
 from raven_katydid.annotations.measured import MEASURED
 from raven_katydid.audio.recording import Samples
-from raven_katydid.audio.stretches import Stretch
+from raven_katydid.audio.sounds import sound_in
 from raven_katydid.audio.tracks import Track
-from raven_katydid.detection.pulses import count_pulses, smoothed
+from raven_katydid.detection.pulses import count_pulses, smoothed, top_of
 
-_BACKGROUND_S = (0.01, 0.04)
 _PEAK_WIDTH = 0.03
 """The spectrum is smoothed over this share of the frequency, or the peak of a rasp would be chance."""
 _BAND_RANGE = 10 ** (15 / 10)
@@ -27,13 +26,13 @@ def measured(track: Track, boxes: Columns) -> Columns:
 
 def band_in(track: Track, begin_s: float, end_s: float, low_hz: float, high_hz: float) -> tuple[float, float]:
     """Within the band given, that of the sound which stands out most from what comes before and after it."""
-    box, sides = _box_and_sides(track, begin_s, end_s, low_hz, high_hz)
-    if box is None or not (spectrum := box.spectrum()).any():
+    box = sound_in(track, begin_s, end_s, low_hz, high_hz)
+    if box is None or not (spectrum := box.spectrum).any():
         return low_hz, high_hz
     width_hz = len(spectrum) * box.bin_hz
     cells = min(len(spectrum), int(np.clip(width_hz * box.duration_s / 4, 16, 96)))
-    own = _coarse(spectrum, cells)
-    noise = np.min([_coarse(side.spectrum(), cells) for side in sides] or [own], axis=0)
+    own, *sides = (_coarse(one, cells) for one in (spectrum, *box.sides))
+    noise = np.min(sides or [own], axis=0)
     excess = np.where(own > 4 * noise, own - noise, 0)
     level = excess if excess.any() else own  # a steady song is its own background
     inside = np.flatnonzero(level >= level.max() / _BAND_RANGE)
@@ -44,35 +43,17 @@ def band_in(track: Track, begin_s: float, end_s: float, low_hz: float, high_hz: 
 
 
 def _measure(track: Track, begin_s: float, end_s: float, low_hz: float, high_hz: float) -> list[float]:
-    unknown = [end_s - begin_s] + [math.nan] * (len(MEASURED) - 1)
-    box, sides = _box_and_sides(track, begin_s, end_s, low_hz, high_hz)
-    if box is None:
-        return unknown
-    spectrum, envelope = box.spectrum_and_envelope()
-    if not (share := spectrum.cumsum(dtype=float))[-1]:
-        return unknown
+    box = sound_in(track, begin_s, end_s, low_hz, high_hz)
+    if box is None or not (share := box.spectrum.cumsum(dtype=float))[-1]:
+        return [end_s - begin_s] + [math.nan] * (len(MEASURED) - 1)
     low, middle, high = share.searchsorted([0.05 * share[-1], 0.5 * share[-1], 0.95 * share[-1]]).tolist()
     reach = int(_PEAK_WIDTH / 2 * (box.low_hz / box.bin_hz + middle))
-    peak_hz = box.low_hz + box.bin_hz * int(smoothed(spectrum, reach).argmax())
-    noise = min([side.power() for side in sides], default=0)  # another call may be on one side
-    excess = float(envelope.sum()) / len(envelope) - noise
+    peak_hz = box.low_hz + box.bin_hz * top_of(smooth := smoothed(box.spectrum, reach), int(smooth.argmax()))
+    noise = min(box.sides.sum(axis=1).tolist(), default=0)  # another call may be on one side
+    excess = float(box.envelope.sum()) / len(box.envelope) - noise
     snr_db = 10 * math.log10(excess / noise) if noise > 0 and excess > 0 else math.nan
-    pulses = count_pulses(envelope, box.duration_s / len(envelope), noise)
+    pulses = count_pulses(box.envelope, box.duration_s / len(box.envelope), noise)
     return [end_s - begin_s, peak_hz, (high - low + 1) * box.bin_hz, snr_db, *pulses]
-
-
-def _box_and_sides(
-    track: Track, begin_s: float, end_s: float, low_hz: float, high_hz: float
-) -> tuple[Stretch | None, list[Stretch]]:
-    """The sides are the background before and after it, as far as the recording has them."""
-    rate = track.sample_rate
-    first, stop = max(0, round(begin_s * rate)), min(track.length, round(end_s * rate))
-    band_hz = (low_hz, min(high_hz, rate / 2)) if high_hz > low_hz else (0, rate / 2)
-    if stop - first < 2 or band_hz[0] >= band_hz[1]:
-        return None, []
-    length = math.ceil(min(max(end_s - begin_s, _BACKGROUND_S[0]), _BACKGROUND_S[1]) * rate)
-    firsts = (at for at in (first - length * 5 // 4, stop + length // 4) if 0 <= at <= track.length - length)
-    return Stretch(track, first, stop, band_hz), [Stretch(track, at, at + length, band_hz) for at in firsts]
 
 
 def _coarse(spectrum: Samples, cells: int) -> NDArray[np.floating]:

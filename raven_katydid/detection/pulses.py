@@ -11,6 +11,8 @@ _SHORTEST_PERIOD_S = 0.002
 _MOST_LAGS = 1000
 _LEAST_LIKENESS = 0.2
 """Of the envelope and itself one period later."""
+_LEAST_SWING = 0.12
+"""Of the mean amplitude. Less than this is a steady sound."""
 _DIP = 0.7
 """Between two pulses, the amplitude falls below this share of the weaker."""
 _FAINTEST = 0.15
@@ -61,6 +63,8 @@ def _period(amplitude: Values, shortest: int) -> float:
     size = 1 << (count + min(count, _MOST_LAGS)).bit_length()
     # Without its slow swell, which would outweigh the beat of a long song.
     swing = amplitude - (amplitude.mean() if count < 1200 else smoothed(amplitude, 200))
+    if (swing @ swing) * count < (_LEAST_SWING * amplitude.sum()) ** 2:
+        return 0
     likeness = scipy.fft.irfft(np.square(np.abs(scipy.fft.rfft(swing, size))), size)[: min(count, _MOST_LAGS)]
     rise = likeness - np.minimum.accumulate(likeness)
     middle = likeness[1:-1]
@@ -69,9 +73,16 @@ def _period(amplitude: Values, shortest: int) -> float:
     if not len(lags) or (best := likeness[lags].max()) < _LEAST_LIKENESS * likeness[0]:
         return 0
     first = lags[likeness[lags] >= 0.7 * best][0]
-    lag = (near := lags[(lags >= first) & (lags < 1.4 * first)])[likeness[near].argmax()]
-    before, at, after = likeness[lag - 1 : lag + 2].tolist()
-    return lag + (after - before) / (2 * (2 * at - before - after))
+    near = lags[(lags >= first) & (lags < 1.4 * first)]
+    return top_of(likeness, int(near[likeness[near].argmax()]))
+
+
+def top_of(values: Values, at: int) -> float:
+    """Where the parabola through a peak and its two neighbours is highest."""
+    if not 0 < at < len(values) - 1:
+        return at
+    before, top, after = values[at - 1 : at + 2].tolist()
+    return at + (after - before) / (2 * (2 * top - before - after) or 1)
 
 
 def _peaks(values: Values, least: float, distance: float) -> list[int]:

@@ -48,7 +48,9 @@ class Source(Frozen):
     """CSVs of file and label. If they name any recording of this source, its tables are not read."""
     fully_annotated: bool = False
     verdicts: tuple[Path, ...] = ()
-    """Reviewed tables of detections in these recordings."""
+    """Reviewed tables of detections in these recordings, or results folders."""
+    only_verdicts: bool = False
+    """No other table of this source is read, and its recordings may belong to other sources too."""
     time_expansion: int | None = Field(default=None, ge=1, le=100)
     keep_together: str | None = None
     """A regular expression. Recordings whose paths give the same match stay on one side of the split."""

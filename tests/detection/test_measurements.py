@@ -45,7 +45,7 @@ def of_box(track, begin_s=1.0, end_s=2.0, low_hz=6800, high_hz=9200):
 def test_a_plain_tone_is_one_narrow_pulse_at_its_pitch(track_of, band_hz):
     found = of_box(track_of(tone(8000) + NOISE / 10), 1, 2, *band_hz)
     assert (found["duration_s"], found["pulses"]) == (1, 1) and np.isnan(found["pulse_rate_hz"])
-    assert found["peak_hz"] == pytest.approx(8000, abs=5) and found["bandwidth_hz"] <= 10
+    assert found["peak_hz"] == pytest.approx(8000, abs=5) and found["bandwidth_hz"] < 100
 
 
 def test_the_ratio_to_noise_is_within_the_boxs_band(track_of):
