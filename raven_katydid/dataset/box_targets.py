@@ -1,7 +1,6 @@
 """What a training segment teaches of where its calls are."""
 
 import math
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,18 +14,13 @@ from raven_katydid.dataset.preparation import PreparedRecording
 from raven_katydid.dataset.sources import REVIEWED
 from raven_katydid.spans import Spans, overlapping_pairs
 
-
-def K(name, default):
-    return type(default)(os.environ.get("K_" + name, default))
-
-
 HAS_BAND = "has_band"
 """A column of selections: whether somebody drew the band."""
 BAND_POINTS = 8
 
-_ABSENT_WEIGHT = K("ABSENT", 0.2)
+_ABSENT_WEIGHT = 0.5
 """Of a class that is not in the segment. The scores say who calls, so this output need only lean the same way."""
-_EDGE_WEIGHT, _EDGE_FRAMES = K("EDGE", 6.0), 4
+_EDGE_WEIGHT, _EDGE_FRAMES = 6, 4
 """Or a click, which is all edge, would count for nothing beside a song."""
 
 Place = tuple[int, int, int]

@@ -75,14 +75,14 @@ class Readout:
         """By channel: those that reach `least`, or else their class's threshold. Empty if calls are not boxed."""
         if not self.card or self.grouping == "paper":
             return {}
-        unheard = self.not_analysed(scores.info.sample_rate)
+        unheard = [n for n, one in enumerate(self.classes) if not self.card.can_analyse(one, scores.info.sample_rate)]
         wanted = {
             number: max(LEAST_SCORE, one.threshold if least is None else least)
             for number, one in enumerate(self.classes)
-            if not (one.suppress or one.name in unheard)
+            if not (one.suppress or number in unheard)
         }
         return {
-            channel: calls_in(scores, at, tracks[channel], self.classes, wanted)
+            channel: calls_in(scores, at, tracks[channel], self.classes, wanted, unheard)
             for at, channel in enumerate(scores.channels)
         }
 

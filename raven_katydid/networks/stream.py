@@ -4,8 +4,6 @@ Convolutions hear the shapes of calls. Beside them, the head is handed what tell
 learn poorly from a few recordings: a segment's pulse rates, and its spectrum. For long songs those alone do better.
 """
 
-import os
-
 import keras
 from keras import layers, ops
 
@@ -14,16 +12,11 @@ from raven_katydid.networks.batch_norm import BatchNorm
 from raven_katydid.networks.spectrogram import Tensor
 from raven_katydid.networks.stream_layers import BandPower, Envelopes, Levels, LocalFloor, PulseRates, SpectrumShape
 
-
-def K(name, default):
-    return type(default)(os.environ.get("K_" + name, default))
-
-
 MOST_BANDS = 64
 FLOOR = "floor"
-_WIDTHS = eval(K("WIDTHS", "16, 32, 64, 96"))
-_FEATURES = K("FEATURES", 192)
-_CELL_FEATURES = K("CELL", 48)
+_WIDTHS = (16, 24, 48, 64)
+_FEATURES = 128
+_CELL_FEATURES = 32
 _ENVELOPES = 8
 _RATES = 40
 _SUMMARY, _SUMMARY_ALONE = (256, 0.1), (512, 0.3)
@@ -65,7 +58,7 @@ def head(front_end: FrontEnd, *, shapes: bool = True) -> keras.Model:
 
 
 def _stages(power: Tensor, front_end: FrontEnd) -> list[Tensor]:
-    x, frames = Levels(front_end.advance // front_end.hop, K("WHITE", 0) > 0)(power), front_end.frames
+    x, frames = Levels(front_end.advance // front_end.hop)(power), front_end.frames
     stages = []
     for depth, width in enumerate(_WIDTHS):
         rows = x.shape[1]
@@ -76,7 +69,7 @@ def _stages(power: Tensor, front_end: FrontEnd) -> list[Tensor]:
         stages.append(x := _convolution(x, width, (height, length), (stride, 2)))
         frames = (frames - length) // 2 + 1
     stages.append(x := _convolution(x, _FEATURES, (x.shape[1], 1)))
-    return [*stages, _convolution(x, _FEATURES, (1, min(frames, K("LAST", 5))))]
+    return [*stages, _convolution(x, _FEATURES, (1, min(frames, 5)))]
 
 
 def _cells(fine: Tensor, coarse: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from raven_katydid.networks.filterbanks import log_bands, triangles
 from raven_katydid.networks.spectrogram import Tensor
 
 _SILENCE = 1e-30
+_BAND_GROUPS = 4
 
 
 @keras.saving.register_keras_serializable("raven_katydid")
@@ -23,12 +24,17 @@ class BandPower(layers.Layer):
 
     def call(self, spectrogram: Tensor) -> Tensor:
         power = ops.exp(ops.swapaxes(spectrogram, 1, 2) * (1 / DB_PER_NEPER))
-        return ops.matmul(power, log_bands(self.first_bin, self.bins, self.bands)) + _SILENCE
+        # Each band has few bins, so a few small products are quicker than one large one.
+        parts = []
+        for weights in np.array_split(log_bands(self.first_bin, self.bins, self.bands), _BAND_GROUPS, axis=1):
+            if len(used := np.flatnonzero(weights.any(axis=1))):
+                parts.append(ops.matmul(power[:, :, used[0] : used[-1] + 1], weights[used[0] : used[-1] + 1]))
+        return ops.concatenate(parts, axis=2) + _SILENCE
 
 
 @keras.saving.register_keras_serializable("raven_katydid")
 class LocalLevel(layers.Layer):
-    """Takes the recording's gain out of a dB spectrogram, one advance at a time.
+    """In models of formats 1 and 2, this takes the gain out of a dB spectrogram, one advance at a time.
 
     Each advance is measured by the frames that lie wholly within it. Those are the same along a recording
     as in any segment that holds the advance, whose last frame is missing when it comes last.
@@ -64,7 +70,7 @@ class LocalFloor(layers.Layer):
 
     def call(self, power: Tensor) -> Tensor:
         batch, (frames, bands) = ops.shape(power)[0], power.shape[1:]
-        advances = ops.reshape(ops.pad(power, [(0, 0), (0, 1), (0, 0)]), (batch, -1, self.frames_per_advance * bands))
+        advances = _by_advance(power, self.frames_per_advance)
         floor = ops.max(advances[:, :, :-bands], axis=2, keepdims=True) * 10 ** (-self.range_db / 10)
         return ops.reshape(ops.maximum(advances, floor), (batch, -1 if frames is None else frames + 1, bands))[:, :-1]
 
@@ -76,20 +82,24 @@ class LocalFloor(layers.Layer):
 class Levels(layers.Layer):
     """From the power in [frames, bands] to an image of [bands, frames] in dB, against the mean of each advance."""
 
-    def __init__(self, frames_per_advance: int, whitened: bool = False, **kwargs: Any) -> None:
+    def __init__(self, frames_per_advance: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.frames_per_advance, self.whitened = frames_per_advance, whitened
+        self.frames_per_advance = frames_per_advance
 
     def call(self, power: Tensor) -> Tensor:
         batch, bands = ops.shape(power)[0], power.shape[-1]
-        padded = ops.pad(DB_PER_NEPER * ops.log(power), [(0, 0), (0, 1), (0, 0)])
-        advances = ops.reshape(padded, (batch, -1, self.frames_per_advance, bands))
-        usual = ops.mean(advances[:, :, :-1], axis=2, keepdims=True)
-        views = [advances - ops.mean(usual, axis=3, keepdims=True)] + [advances - usual] * self.whitened
-        return ops.stack([ops.swapaxes(ops.reshape(one, (batch, -1, bands))[:, :-1], 1, 2) for one in views], axis=-1)
+        advances = _by_advance(ops.log(power), self.frames_per_advance)
+        centred = DB_PER_NEPER * (advances - ops.mean(advances[:, :, :-bands], axis=2, keepdims=True))
+        return ops.expand_dims(ops.swapaxes(ops.reshape(centred, (batch, -1, bands))[:, :-1], 1, 2), -1)
 
     def compute_output_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
-        return shape[0], shape[2], shape[1], 1 + self.whitened
+        return shape[0], shape[2], shape[1], 1
+
+
+def _by_advance(values: Tensor, frames_per_advance: int) -> Tensor:
+    """From [frames, bands] to a row for each advance. The last lacks its last frame, which is filled with zeros."""
+    padded = ops.pad(values, [(0, 0), (0, 1), (0, 0)])
+    return ops.reshape(padded, (ops.shape(values)[0], -1, frames_per_advance * values.shape[-1]))
 
 
 @keras.saving.register_keras_serializable("raven_katydid")

@@ -19,7 +19,6 @@ from raven_katydid.audio.front_end import DB_PER_NEPER, QUIETEST_PEAK
 from raven_katydid.audio.recording import Samples
 from raven_katydid.dataset.segments import Segments
 from raven_katydid.networks.spectrogram import Tensor
-from raven_katydid.networks.stream import K
 from raven_katydid.plugin.band_power import PowerMixer
 
 Range = tuple[float, float]
@@ -27,6 +26,7 @@ Random = np.random.Generator
 
 _SNR_FRAME = 256
 _DECAY_FRAMES = 64
+_WAVES = np.pi * np.array([1, 2, 4, 7], np.float32)
 _NOISE_CREST_DB = 8
 """How much further the peak of noise lies above its loudest frame than does that of a call."""
 
@@ -153,7 +153,7 @@ class BackgroundInfusion(Seeded, Temporal):
         if self.least_snr_db is not None:
             frame, band = divmod(int(sound.argmax()), sound.shape[1])
             snr = float(sound[frame, band]) / max(float(other[:, band].mean()), QUIETEST_PEAK**2)
-            gain = min(gain, snr * 10 ** (-(self.least_snr_db + K("SNR", 0.0)) / 10))
+            gain = min(gain, snr * 10 ** (-self.least_snr_db / 10))
         return mixer.add(sound, other, gain, random)
 
 
@@ -275,3 +275,24 @@ class AlterDistance(Seeded, SpectroTemporal):
 
     def on_power(self, sound: Samples, mixer: PowerMixer, random: Random) -> Samples:
         return sound * np.exp(random.uniform(*self.db) / DB_PER_NEPER * mixer.heights)
+
+
+class Colouring(Seeded, SpectroTemporal):
+    """Adds smooth humps and dips across a dB spectrogram, as another microphone would.
+
+    They are the sum of a few waves, each with a height drawn from `db`.
+    """
+
+    def __init__(self, *, db: Range = (0, 4)) -> None:
+        self.db = db
+
+    def apply(self, spectrogram: Tensor, seed: Tensor) -> Tensor:
+        heights_db, phases = tf.split(
+            tf.stack(draw(seed, *[self.db] * len(_WAVES), *[(0, 2 * np.pi)] * len(_WAVES))), 2
+        )
+        angles = np.linspace(0, 1, spectrogram.shape[0], dtype=np.float32)[:, np.newaxis] * _WAVES
+        return spectrogram + tf.reduce_sum(heights_db * tf.cos(angles + phases), axis=1, keepdims=True)
+
+    def on_power(self, sound: Samples, mixer: PowerMixer, random: Random) -> Samples:
+        waves = np.cos(mixer.heights[:, np.newaxis] * _WAVES + random.uniform(0, 2 * np.pi, len(_WAVES)))
+        return sound * np.exp(waves @ random.uniform(*self.db, len(_WAVES)) / DB_PER_NEPER, dtype=np.float32)

@@ -95,6 +95,7 @@ def steps_from(
         "noise": our.GaussianNoise(db=settings.noise.db),
         "hiss": our.FixedGaussianNoise(deviations=settings.hiss.deviations),
         "floor": our.VariableNoiseFloor(db=settings.floor.db, made_with_db=front_end.floor_db),
+        "colour": our.Colouring(db=settings.colour.db),
         "distance": our.AlterDistance(db=settings.distance.db),
     }
     unless = {"noise": our.BackgroundInfusion if settings.noise.unless_infused else None, "hiss": our.SpeedChange}

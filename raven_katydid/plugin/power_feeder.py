@@ -12,7 +12,7 @@ from raven_katydid.dataset.building import Dataset
 from raven_katydid.dataset.power_store import PowerStore
 from raven_katydid.dataset.strangers import stranger_power
 from raven_katydid.networks.filterbanks import log_bands
-from raven_katydid.networks.stream import MOST_BANDS, K
+from raven_katydid.networks.stream import MOST_BANDS
 from raven_katydid.plugin.band_power import PowerMixer
 from raven_katydid.plugin.chains import Step
 from raven_katydid.plugin.feeder import prefetched
@@ -53,28 +53,11 @@ class PowerFeeder(SegmentFeeder):
         mixer, rows = self._mixer, [row for row in (draw.row, draw.partner) if row is not None]
         shifts = random.uniform(-_JITTER_FRAMES, _JITTER_FRAMES, 2) * is_training
         sounds, places = zip(*map(self._store.read, map(draw.segments.place, rows), shifts), strict=True)
-        if is_training and K("PITCH", 0.0):
-
-            def pitched(s):
-                hz = self.front_end.low_hz + mixer.heights * (self.front_end.high_hz - self.front_end.low_hz)
-                at = (
-                    np.interp(hz * np.exp(random.uniform(-1, 1) * K("PITCH", 0.0)), hz, np.arange(len(hz)))
-                    .round()
-                    .astype(int)
-                )
-                return s[:, at]
-
-            sounds = [pitched(s) for s in sounds]
         sound = sounds[0]
         if draw.partner is not None:
             sound = mixer.add(sound, sounds[1], mixer.gain_for(sound, sounds[1], draw.partner_db), random)
         if draw.is_stranger and (moved := stranger_power(draw.segments[draw.row], self.front_end, random)) is not None:
             sound, rows, places = moved @ self._store.bands, [], ()
-        if is_training and random.random() < K("EQ", 0.0):
-            x = mixer.heights
-            sound = sound * np.exp(
-                sum(random.normal(0, 0.6) * np.cos(np.pi * k * x + random.uniform(0, 6.3)) for k in (1, 2, 4, 7))
-            ).astype(np.float32)
         if is_training and (name := self._chain_name(draw.kind)):
             sound = self.chains[name].on_power(sound, mixer, random)
         if draw.rate:

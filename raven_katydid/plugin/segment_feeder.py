@@ -19,7 +19,6 @@ from raven_katydid.dataset.sampling import sampling_odds
 from raven_katydid.dataset.segments import Segments
 from raven_katydid.dataset.strangers import stranger, stranger_odds
 from raven_katydid.networks.spectrogram import Tensor, normalise, spectrogram_db
-from raven_katydid.networks.stream import K
 from raven_katydid.plugin.chains import Chain, Step, steps_from
 from raven_katydid.plugin.feeder import Example, Feeder
 from raven_katydid.project.settings import CHAINS, Settings
@@ -27,7 +26,9 @@ from raven_katydid.project.settings import CHAINS, Settings
 MOST_VALIDATION_SEGMENTS = 640
 """Validation runs after every epoch, and only to draw a curve."""
 
-_EPOCH_LIMITS = np.array([1600, 9600])
+_FEWEST_SEGMENTS, _MOST_SEGMENTS = 1600, 9600
+_MOST_WITH_BOXES = 4800
+"""In an epoch. A segment teaches more when it says where its calls are."""
 _USUAL_SEGMENT_S = 0.8
 
 
@@ -73,7 +74,8 @@ class SegmentFeeder(Feeder):
         share = min(1, round(_USUAL_SEGMENT_S / front_end.segment_s, 2))
         # Hours of noise say no more about where a call lies in its clip.
         count = 1.5 * dataset.training.has_calls.sum() if training.clip_s else len(dataset.training)
-        usual_size = int(np.clip(count, *share * _EPOCH_LIMITS)) if is_sampled else None
+        limits = np.array([_FEWEST_SEGMENTS, _MOST_WITH_BOXES if boxes else _MOST_SEGMENTS])
+        usual_size = int(np.clip(count, *share * limits)) if is_sampled else None
         held_out = np.random.default_rng(0).permutation(len(dataset.validation))[
             : int(share * MOST_VALIDATION_SEGMENTS)
         ]
@@ -151,7 +153,7 @@ class SegmentFeeder(Feeder):
         count, odds = len(rows), stranger_odds(segments, self.odds)
         partners, levels_db = random.permutation(rows), random.uniform(*self._overlay.db, count)
         is_overlaid = (random.random(count) < self._overlay.probability) & segments.has_calls[rows]
-        if K("NOSELF", 0):
+        if self._boxes:  # or it would learn that an echo is a second animal
             is_overlaid &= ~((segments.labels[rows] > 0) & (segments.labels[partners] > 0)).any(axis=1)
         is_stranger = random.random(count) < (0 if odds is None else self._strangers)
         rows = np.where(is_stranger, random.choice(len(segments), count, p=odds), rows)

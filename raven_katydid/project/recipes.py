@@ -44,9 +44,10 @@ _DEFAULT_FOCAL = overlaid(
         "noise": {"probability": 0.3, "db": (-45, -10)},
         "floor": {"probability": 0},
         "distance": {"probability": 0.5, "db": (-12, 3)},
+        "colour": {"probability": 0.7, "db": (0, 4)},
     },
 )
-_DEFAULT_FIELD = overlaid(
+_MILD_FIELD = overlaid(
     _PAPER_FIELD,
     {
         "infusion": {"probability": 0.5, "db": (-24, 0)},
@@ -55,9 +56,18 @@ _DEFAULT_FIELD = overlaid(
         "distance": {"probability": 0.5, "db": (-6, 6)},
     },
 )
+_DEFAULT_FIELD = overlaid(
+    _MILD_FIELD,
+    {
+        "playback": {"probability": 0.3},
+        "echo": {"probability": 0.6, "db": (-15, 0), "delay_ms": (3, 20)},
+        "infusion": {"probability": 0.6, "db": (-24, 9), "least_snr_db": 20},
+        "colour": {"probability": 0.7, "db": (0, 4)},
+    },
+)
 
 _PRESENCE_CHAIN = overlaid(
-    _DEFAULT_FIELD,
+    _MILD_FIELD,
     {
         "speed": {"probability": 0.4},
         "ramp": {"probability": 0},
@@ -77,7 +87,7 @@ RECIPES: dict[str, Values] = {
             "focal": _DEFAULT_FOCAL,
             "field": _DEFAULT_FIELD,
             "playback": _DEFAULT_FIELD,
-            "overlay": {"probability": 0.7, "db": (-15, 0)},
+            "overlay": {"probability": 0.3, "db": (-15, 0)},
             "strangers": 0.1,
             "lower_rates": _LOWER_RATES,
         },

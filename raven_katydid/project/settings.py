@@ -10,7 +10,9 @@ SourceKind = Literal["focal", "field", "playback", "noise"]
 NetworkName = Literal["stream", "quasi-densenet", "mobilenet", "crnn"]
 RecipeName = Literal["default", "paper", "presence"]
 Rules = Literal["default", "paper"]
-AugmentationName = Literal["speed", "playback", "echo", "ramp", "infusion", "noise", "hiss", "floor", "distance"]
+AugmentationName = Literal[
+    "speed", "playback", "echo", "ramp", "infusion", "noise", "hiss", "floor", "distance", "colour"
+]
 
 BACKGROUND, PRESENT = "background", "present"
 CHAINS = ("focal", "field", "playback")
@@ -144,6 +146,7 @@ class ChainSettings(Frozen):
     hiss: HissSettings = HissSettings()
     floor: AugmentationSettings
     distance: AugmentationSettings
+    colour: AugmentationSettings = AugmentationSettings(probability=0, db=(0, 4))
 
 
 class Augmentations(Frozen):

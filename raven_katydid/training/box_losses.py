@@ -3,10 +3,9 @@
 from keras import ops
 
 from raven_katydid.networks.spectrogram import Tensor
-from raven_katydid.networks.stream import K
 
-_INSIDE_WEIGHT = K("INSIDE", 1.0)
-_BAND_WEIGHT = K("BAND", 0.5)
+_INSIDE_WEIGHT = 3
+_BAND_WEIGHT = 2
 """Each against the scores' loss for one class."""
 
 

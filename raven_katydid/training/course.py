@@ -131,7 +131,9 @@ def _set_first_thresholds(model: Path, dataset: Dataset) -> None:
             card = with_choices(card, choices)
             write_card(card, model)
     if uncalibrated := [one.name for one in card.classes if not (one.calibration or one.suppress)]:
-        log.info(listing("Uncalibrated at 0.5, for want of held-out field calls", uncalibrated, most=5))
+        log.info(
+            listing("Uncalibrated at 0.5, for want of held-out, fully annotated field calls", uncalibrated, most=5)
+        )
 
 
 def _run_identity(project: Project, dataset: Dataset, base: Path | None, extra_steps: Sequence["Step"]) -> str:

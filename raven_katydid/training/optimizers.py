@@ -5,7 +5,6 @@ from keras import ops
 
 from raven_katydid.networks.assembly import BOX_LAYERS
 from raven_katydid.networks.spectrogram import Tensor
-from raven_katydid.networks.stream import K
 from raven_katydid.project.settings import TrainingSettings
 
 _LAST_LAYERS = {"scores", *BOX_LAYERS}
@@ -15,7 +14,7 @@ def optimizer_for(settings: TrainingSettings) -> keras.optimizers.Optimizer:
     rate, decay = settings.learning_rate, settings.weight_decay or None
     if settings.optimizer == "adam":
         return keras.optimizers.Adam(rate, weight_decay=decay)
-    return KernelMuon(rate, weight_decay=decay, adam_weight_decay=decay, momentum=0.9, ns_steps=K("NS", 5))
+    return KernelMuon(rate, weight_decay=decay, adam_weight_decay=decay, momentum=0.9, ns_steps=3)
 
 
 class KernelMuon(keras.optimizers.Muon):

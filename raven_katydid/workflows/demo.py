@@ -18,11 +18,7 @@ from raven_katydid.workflows.train import train
 log = logging.getLogger(__name__)
 
 EPOCHS = 12
-_SHORT_TRAINING = """segments_per_epoch = 2048  # short, for the demo
-
-[augmentation.overlay]
-probability = 0.3
-"""
+SEGMENTS_PER_EPOCH = 2048
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,7 @@ def demo(folder: StrPath, *, seed: int = 0) -> Demonstrated:
     log.info("2/4 Training")
     project = init(folder, focal=audio / "focal", field=audio / "field", fully_annotated=True).path
     settings = project.read_text("utf-8").replace(f'# suppress = ["{BAT.name}"]', f'suppress = ["{BAT.name}"]')
-    write_text(project, settings + _SHORT_TRAINING)
+    write_text(project, f"{settings}segments_per_epoch = {SEGMENTS_PER_EPOCH}  # short, for the demo\n")
     model = train(folder, epochs=EPOCHS, seed=seed).model
 
     log.info("3/4 Detecting in recordings that training never heard")
