@@ -12,6 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from raven_katydid.annotations.frame import Columns
+from raven_katydid.annotations.headers import DETECTIONS_CSV
 from raven_katydid.annotations.playback import Playback
 from raven_katydid.detection.readout import Readout, detections_in
 from raven_katydid.detection.scanning import Listening
@@ -81,6 +82,7 @@ class ArchiveRun:
     def __post_init__(self) -> None:
         self._settings = settings_namer(self.folder.plan.model, self.readout)
         self._unboxed = settings_namer(self.folder.plan.model, self.readout, boxed=False)
+        self._is_csv_edited = self.folder.journal.owner(DETECTIONS_CSV) == "user"
         self._store = ScoreStore(self.folder.out, self.folder.plan.model)
 
     def catch_up(self, arrivals: Sequence[Arrival]) -> dict[Listening, list[Path]]:
@@ -107,7 +109,7 @@ class ArchiveRun:
         is_done = is_heard and entry.settings == self._settings(listening_for(entry))
         if is_heard and entry.settings == self._unboxed(listening_for(entry)):
             # These are boxed afresh, unless that would lose the user's work or cannot be done.
-            is_done = bool(file.trouble) or self.folder.is_users(entry)
+            is_done = bool(file.trouble) or self._is_csv_edited or self.folder.is_users(entry)
         if file.trouble:
             if is_done:
                 self._keep(arrival)

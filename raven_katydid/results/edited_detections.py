@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from raven_katydid.annotations.frame import CORE, Columns, concatenate, extras, take
 from raven_katydid.annotations.headers import ID_HEADER, LABEL_HEADER, header_key
@@ -36,7 +37,9 @@ def read_edited_csv(path: Path, id_of: Mapping[str, str]) -> Columns:
         raise TableError(f"{path}: ends at Excel's last row, so saving it lost the rest. Move it away.")
     if (is_blank := (columns["label"] == "") | (columns["file"] == "")).any():
         raise TableError(f"{path}, line {columns['line'][is_blank][0]}: its label or its file is blank.")
-    return with_ids(columns, recordings_of(columns, id_of))
+    cells = {name: pd.Series(columns.get(name, ""), range(len(is_blank)), "str") for name in MEASURED}
+    measured = {name: pd.to_numeric(own.str.replace(",", "."), "coerce").to_numpy(float) for name, own in cells.items()}
+    return with_ids(columns, recordings_of(columns, id_of)) | measured
 
 
 def recordings_of(columns: Columns, id_of: Mapping[str, str]) -> list[str]:
@@ -82,7 +85,9 @@ def with_edited_detections(stored: Columns, views: Sequence[tuple[Columns, Colle
                 result.setdefault(name, np.full(len(index), "", object))
             result[name][rows[is_changed]] = values[is_changed]
     computed = [name for name in stored if name not in ("id", "recording", *CORE) and stored[name].dtype != object]
-    added = [rows | {name: np.full(len(rows["id"]), np.nan) for name in computed} for rows in added]
+    # A new row's are those of the row that it was copied from, unless the CSV is all that there is.
+    blanks = [{name: np.full(len(rows["id"]), np.nan) for name in computed} for rows in added]
+    added = [rows | blank if len(index) else blank | rows for rows, blank in zip(added, blanks, strict=True)]
     result = concatenate([take(result, ~is_deleted), *added])
     return take(result, ~index_of(result["id"]).duplicated())
 

@@ -26,8 +26,8 @@ def save_as(name, change, **options):
 def test_the_frames_hold_each_detection_with_its_recording_site_and_time(clean):
     first, csv = clean.detections.iloc[0], pd.read_csv("d/detections.csv")
     assert clean.detections.id.tolist() == csv.id.tolist() and clean.detections.id.is_unique
-    assert (first.recording, first.site, first.begin_s) == (clean.recordings.id[0], "siteA", 0.8)
-    assert first.time == pd.Timestamp("2024-05-28 22:00:00.8") and clean.recordings.detections.sum() == len(csv)
+    assert (first.recording, first.site, first.begin_s) == (clean.recordings.id[0], "siteA", 1.174)
+    assert first.time == pd.Timestamp("2024-05-28 22:00:01.174") and clean.recordings.detections.sum() == len(csv)
     assert clean.classes == ["c0", "c1"] and clean.verdicts.empty
 
 
@@ -108,7 +108,11 @@ def test_edits_in_raven_count_beside_those_in_excel_and_outlast_a_move(small, cl
     detect(small, "ar", out="d")
     results = read_results("d")
     label_of = results.detections.set_index("id").label
-    assert first not in label_of and (label_of[second], label_of[third], label_of.iloc[-1]) == ("c1", "bird", "frog")
+    assert first not in label_of and (label_of[second], label_of[third], label_of.iloc[-1]) == (
+        clean.detections.label[1],
+        "bird",
+        "frog",
+    )
     assert results.verdicts[["id", "verdict"]].values.tolist() == [[second, "confirmed"]]
     reviewed = raven_katydid.read_annotations(raven_katydid.review("d", out="r", count=99).table)
     assert set(reviewed["Detection ID"]) == set(label_of.index)
@@ -131,9 +135,9 @@ def test_columns_that_a_detector_adds_reach_tables_csvs_and_frames(small, season
 
     found = archive_run.detections_in
     monkeypatch.setattr(
-        archive_run, "detections_in", lambda *given: (rows := found(*given)) | {"snr_db": rows["begin_s"]}
+        archive_run, "detections_in", lambda *given: (rows := found(*given)) | {"height_m": rows["begin_s"]}
     )
     detect(small, "ar", out="d", combine=True)
     edit(TABLE, "\tc0\t", "\tfrog\t")
     for frame in (read_results("d").detections, pd.read_csv("d/detections.csv"), raven_katydid.read_annotations(TABLE)):
-        assert frame.snr_db.astype(float).tolist() == pytest.approx(frame.begin_s.tolist())
+        assert frame.height_m.astype(float).tolist() == pytest.approx(frame.begin_s.tolist())

@@ -68,5 +68,6 @@ def test_its_edited_csvs_still_count_after_a_rerun(small):
 def test_a_rerun_takes_back_zeros_at_a_sample_rate_that_the_model_cannot_judge(small):
     put_audio_where_it_was()
     edit("old/journal/run.jsonl", '"sample_rate":8000', '"sample_rate":5000')
+    edit("old/detections.csv", "temperature_c", "Temperature_c")  # so that its detections are not made afresh
     detect(small, "archive", out="old")
     assert set(occupancy("old", timezone="UTC-5").values()) == {"--"} and not list(Path("old").rglob("*.wav.*.txt"))

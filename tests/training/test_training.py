@@ -4,15 +4,21 @@ import subprocess
 import sys
 import time
 
+import keras
 import numpy as np
 import pytest
-from helpers import annotated, append_settings, edit_settings, run
+from helpers import USUAL, annotated, append_settings, edit_settings, run, tones, write, write_audio, write_table
 from koogu.data.augmentations import SpectroTemporal
 
 import raven_katydid
 from raven_katydid.dataset.building import build_dataset, front_end_for
+from raven_katydid.dataset.power_store import PowerStore
+from raven_katydid.dataset.reviewed import record_verdicts
 from raven_katydid.networks.assembly import load_network
+from raven_katydid.networks.filterbanks import log_bands
+from raven_katydid.plugin.band_power import PowerMixer
 from raven_katydid.plugin.chains import Step
+from raven_katydid.plugin.power_feeder import PowerFeeder
 from raven_katydid.plugin.segment_feeder import SegmentFeeder
 from raven_katydid.project.folder import load_project
 from raven_katydid.project.settings import TrainingSettings
@@ -135,5 +141,62 @@ def test_the_preview_draws_every_augmentation_in_use(project):
         SegmentFeeder(build_dataset(loaded, front_end_for(loaded.settings)), loaded.settings).preview().values()
     )
     original = pictures.pop("Original")
-    assert len(pictures) == 6 and not any(np.allclose(picture, original) for picture in pictures.values())
+    assert len(pictures) == 7 and not any(np.allclose(picture, original) for picture in pictures.values())
     assert raven_katydid.prepare(project, preview=True).preview.read_bytes().startswith(b"\x89PNG")
+
+
+def test_power_is_mixed_with_the_ups_and_downs_of_mixed_waveforms(project):
+    loaded = load_project(project)
+    dataset = build_dataset(loaded, front_end_for(loaded.settings))
+    made, random = dataset.front_end, np.random.default_rng(1)
+    store = PowerStore(dataset.recordings, made, log_bands(made.first_bin, made.bins, 8))
+    one, other = random.standard_normal((2, made.segment), np.float32)
+    true = np.log(store.of_samples(one + 2 * other))
+    mixed = np.log(PowerMixer(store).add(store.of_samples(one), store.of_samples(other), 4, random))
+    assert (mixed.mean(), mixed.std()) == pytest.approx((true.mean(), true.std()), abs=0.06)
+
+    read, place = store.read(dataset.training.place(3), shift=1.3)
+    exact = store.of_samples(dataset.recordings[place[0]].audio.read(*place[1:], made.segment))
+    np.testing.assert_allclose(read, exact, rtol=0.01)
+
+
+@pytest.mark.parametrize("kind", [SegmentFeeder, PowerFeeder])
+def test_frames_are_taught_as_inside_a_call_just_where_it_sounds(project, kind):
+    append_settings(
+        project, "[augmentation]\nstrangers = 0\nlower_rates = 0\noverlay.probability = 0\nfocal.order = []"
+    )
+    loaded = load_project(project)
+    feeder = kind(build_dataset(loaded, front_end_for(loaded.settings)), loaded.settings, boxes=True)
+    heard, (labels, weights, _) = keras.tree.map_structure(np.array, next(iter(feeder(True, 96))))
+    power = (heard if kind is PowerFeeder else 10 ** (heard.swapaxes(1, 2) / 10)).max(axis=2)[labels.max(axis=1) > 0.5]
+    is_inside = (weights > 0).any(axis=2)[labels.max(axis=1) > 0.5, :-1]
+    wrong = is_inside != (power > power.max(axis=1, keepdims=True) / 4)
+    assert is_inside.sum() > 1000 and wrong.sum(axis=1).max() <= 2
+
+
+def test_a_box_over_all_frequencies_teaches_only_time(project):
+    for name in "xyz":
+        write_table(project / f"audio/{name}.Table.1.selections.txt", [(4, 5, "buzz")], 0, 8000)
+    loaded = load_project(project)
+    dataset = build_dataset(loaded, front_end_for(loaded.settings))
+    _, (_, weights, points) = next(iter(PowerFeeder(dataset, loaded.settings, boxes=True)(True, 96)))
+    assert np.max(weights) > 0 and not np.any(points) and not dataset.classes[0].has_bands
+
+
+def test_verdicts_are_recorded_once_are_all_trained_on_and_deny_only_their_class(project, tmp_path):
+    rows = [f"{USUAL}|Begin Path|Tags|Score|Verdict"]
+    for number in range(8):
+        path = write_audio(tmp_path / f"archive/{number}.wav", tones(6, [(1, 2), (4, 5)], seed=number))
+        for begin_s, label, verdict in [(1, "buzz", "confirmed"), (4, "click", "false")]:
+            times = f"{6 * number + begin_s}|{6 * number + begin_s + 1}"
+            rows.append(f"{len(rows)}|Spectrogram 1|1|{times}|3000|5000|{path}|{label}|0.6|{verdict}|{begin_s}")
+    rows[0] += "|File Offset (s)"
+    table = write(tmp_path / "review/v.txt", "\n".join(rows))
+    for _ in range(2):
+        record_verdicts(load_project(project), table)
+    loaded = load_project(project)
+    dataset = build_dataset(loaded, front_end_for(loaded.settings))
+    reviewed = dataset.training.subset(dataset.training.kinds == "field")
+    assert len(loaded.settings.source) == 2 and len(set(reviewed.recording)) == 8
+    assert set(map(tuple, np.sign(reviewed.labels).tolist())) == {(1, -1), (-1, 0)}
+    assert run("train", project, "--verdicts", table, "--epochs", 1).exit_code == 0

@@ -146,5 +146,5 @@ def test_verdicts_become_examples_and_hard_negatives_and_the_rest_stays_unknown(
     dataset = build_dataset(project, front_end_for(project.settings))
     segments = dataset.training.subset(dataset.training.kinds == "field")
     nearest = np.round((segments.first / 96_000 + 0.4 - 1.2) / 2).astype(int)
-    found = [set(nearest[rows].tolist()) for rows in (*(segments.labels > 0).T, segments.is_background)]
-    assert dataset.class_names == ["Click 1", "Frog"] and found == [{0}, {3}, {1}]
+    found = [set(nearest[rows].tolist()) for rows in (*(segments.labels > 0).T, *(segments.labels == 0).T)]
+    assert dataset.class_names == ["Click 1", "Frog"] and found == [{0}, {3}, {1}, set()]
