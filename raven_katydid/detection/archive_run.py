@@ -99,6 +99,10 @@ class ArchiveRun:
                 self._fail(str(error))
         return to_score
 
+    def redo(self, arrival: Arrival) -> None:
+        """Let `finish` replace results that `catch_up` took for done."""
+        self._waiting[arrival.entry.path] = arrival
+
     def results_of(self, arrivals: Sequence[Arrival]) -> list[Entry]:
         stored = (self.folder.journal.entries.get(arrival.entry.id) for arrival in arrivals)
         return [entry for entry in stored if entry and entry.settings in self.folder.plan.settings]

@@ -1,8 +1,8 @@
 """Scoring on a Dask cluster. Workers must see the audio and the model at the same paths as we do."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -20,7 +20,17 @@ _MOST_UNDER_WAY = 2000
 
 
 def scan_on_cluster(paths: Iterable[Path], model: Model, run: ArchiveRun, listening: Listening, address: str) -> None:
-    """Workers only score and measure. All is written here, so a dead worker loses only the recording that it held."""
+    work = partial(_score, folder=model.folder, name=model.name, listening=listening, readout=run.readout)
+    map_on_cluster(work, paths, run.finish, address)
+
+
+def map_on_cluster(
+    work: Callable[[Path], tuple[Scores | AudioError, Columns | None]],
+    paths: Iterable[Path],
+    finish: Callable[[Path, Scores | AudioError, Columns | None], None],
+    address: str,
+) -> None:
+    """Workers only listen and measure. All is written here, so a dead worker loses only the recording that it held."""
     try:
         import distributed
     except ImportError as error:
@@ -36,7 +46,7 @@ def scan_on_cluster(paths: Iterable[Path], model: Model, run: ArchiveRun, listen
 
         def submit(count: int) -> None:
             for path in islice(waiting, count):
-                future = client.submit(_score, path, model.folder, model.name, listening, run.readout, pure=False)
+                future = client.submit(work, path, pure=False)
                 path_of[future.key] = path
                 under_way.add(future)
 
@@ -54,7 +64,7 @@ def scan_on_cluster(paths: Iterable[Path], model: Model, run: ArchiveRun, listen
                 raise KatydidError(
                     f"{address}: the cluster was lost. Finished work is kept; run again to go on."
                 ) from error
-            run.finish(path, outcome, found)
+            finish(path, outcome, found)
             future.release()
             submit(1)
 

@@ -20,6 +20,8 @@ class Plan:
     """Recordings that were done with any of these may be counted together."""
     recordings: list[str]
     """The paths that it was given, less copies."""
+    shows_absence: bool = True
+    """Not so for the best matches of a search, or for the types in a sample."""
 
     def save(self, out: Path) -> None:
         write_text(out / JOURNAL_FOLDER / _PLAN_FILE, json.dumps({"format": RESULTS_FORMAT} | vars(self)))

@@ -6,19 +6,17 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from raven_katydid.audio.clock import Clock, clock_offset_of
-from raven_katydid.audio.finding import recordings_in
 from raven_katydid.conversion.foreign import open_any_model
+from raven_katydid.detection.archive_job import ArchiveJob
 from raven_katydid.detection.archive_run import ArchiveRun, plan_for, sum_up
 from raven_katydid.detection.cluster import scan_on_cluster
 from raven_katydid.detection.readout import Readout
-from raven_katydid.detection.scanning import Listening, scan_with_progress
+from raven_katydid.detection.scanning import scan_with_progress
 from raven_katydid.detection.score_store import notes_on_scores
-from raven_katydid.errors import UsageError
-from raven_katydid.files import Paths, StrPath, absolute, as_names, as_paths
+from raven_katydid.files import Paths, StrPath, as_names
 from raven_katydid.results.folder import ResultsFolder
-from raven_katydid.results.intake import account_for, take_in
-from raven_katydid.results.journal import WHOLE_RUN, Journal
+from raven_katydid.results.intake import account_for
+from raven_katydid.results.journal import Journal
 from raven_katydid.results.locking import writing_as
 
 log = logging.getLogger(__name__)
@@ -63,31 +61,14 @@ def detect(
     The options are the command's; `shard` is (I, N). A recording that fails is listed in the result's
     `failures`, and the rest go on.
     """
-    number, shards = shard or (1, 1)
-    if not 1 <= number <= shards:
-        raise UsageError(f"There is no shard {number}/{shards}. Shards are counted from 1.")
-    listening = Listening.of(channels, time_expansion)
-    clock = Clock.of(timezone, time_pattern, clock_offset_of(clock_offset or 0))
-    inputs, out = as_paths(audio), absolute(out)
-    if out.exists() and not out.is_dir():
-        raise UsageError(f"{out}: is a file. Give --out a folder.")
-    failures: list[str] = []
-    paths = recordings_in(inputs, failures)
+    job = ArchiveJob.of(audio, out, channels, time_expansion, timezone, time_pattern, clock_offset, shard)
     detector = open_any_model(model)
     readout = Readout.of(detector.card, grouping=grouping, threshold=threshold, only=as_names(only))
-    options = {
-        "timezone": timezone,
-        "time_pattern": time_pattern,
-        "clock_offset_s": None if clock_offset is None else clock.offset.total_seconds(),
-        "given_expansion": time_expansion,
-        "given_channels": listening.channels or (),
-    }
-
-    writer = f"shard-{number}-of-{shards}" if shard else WHOLE_RUN
-    with writing_as(writer, out):
-        journal = Journal(out, writer)
+    out = job.out
+    with writing_as(job.writer, out):
+        journal = Journal(out, job.writer)
         notes = notes_on_scores(detector.card, journal) if scores else {}
-        intake = take_in(inputs, paths, journal, options)
+        intake = job.take_in(journal)
         folder = ResultsFolder(journal, plan_for(intake, detector.name, readout, journal))
         folder.plan.save(out)
         for name, text in notes.items():
@@ -99,7 +80,7 @@ def detect(
                 len(readout.reported),
             )
 
-        run, share = ArchiveRun(folder, readout, scores), intake.arrivals[number - 1 :: shards]
+        run, share = ArchiveRun(folder, readout, scores), job.share_of(intake.arrivals)
         for how, to_score in run.catch_up(share).items():
             if scheduler is None:
                 scan_with_progress(to_score, detector, run.finish, how, workers)
@@ -107,8 +88,8 @@ def detect(
                 scan_on_cluster(to_score, detector, run, how, scheduler)
         done = run.results_of(share)
         counts = account_for(done, journal)
-        failures += run.failures + ([] if shard else sum_up(folder, combine=combine))
+        failures = job.failures + run.failures + ([] if shard else sum_up(folder, combine=combine))
     outcome = counts, len(run.analysed_s), sum(run.analysed_s), run.regrouped, failures
     names = [(entry.path, entry.table) for entry in done if entry.has_detections]
-    del journal, intake, folder, run, share, done  # in a large archive, they and the paths take as much room again
+    del job, journal, intake, folder, run, share, done  # in a large archive, they and the paths take as much room again
     return Detected(out, {Path(path): out / table for path, table in names}, *outcome)

@@ -1,0 +1,1 @@
+"""Search by example, and the discovery of call types. Both go by the sounds found in each recording."""

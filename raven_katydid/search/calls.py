@@ -1,0 +1,156 @@
+"""Calls: sounds that rise above what their band usually holds, so that a chorus is no part of them.
+
+The loudest point that is left seeds a call. Its band is found there, and then its extent within that band alone. So
+two animals that call at once are parted, if their bands differ.
+"""
+
+import math
+
+import numpy as np
+import scipy.fft
+from scipy.ndimage import maximum_filter1d
+
+from raven_katydid.audio.recording import Samples
+from raven_katydid.detection.pulses import smoothed
+from raven_katydid.search.sounds import Sound, Spectrogram, Values, around, means_between, pooled
+
+GAPS_S = (0.15, 0.04, 0.008, 0.5)
+"""The pauses that a call may hold, the usual one first. To one person a call is a pulse, and to another a train."""
+
+_CELL = 4
+"""Frames."""
+_SEED = 5.0
+_TIME_RANGE, _BAND_RANGE = 10 ** (11 / 10), 10 ** (13 / 10)
+_ECHO_S = 0.07
+_MOST_PER_S = 30
+_LAGS_S = np.geomspace(0.002, 0.5, 112)
+_BLUR = np.exp(-0.5 * np.square(np.arange(-3, 4) / 1.1))
+_WEIGHTS = np.r_[10, 12, 16, 12, 10, 0.7, 1.1, 20, np.full(56, 2)]
+"""Five pitches, the band's width, duration, sweep and rhythm. Calls of one species lie about 1 apart."""
+
+
+class Calls:
+    def __init__(self, spectrogram: Spectrogram) -> None:
+        self._spectrogram = spectrogram
+        cells = pooled(spectrogram.power, _CELL)
+        slow = np.sort(pooled(cells, 8).T)
+        quiet, usual = (slow[:, int(share * slow.shape[1])] for share in (0.15, 0.45))
+        # A chorus swells and fades, and a call must rise above its swell. An empty band holds only what leaks into it.
+        self._floor = np.minimum(usual * np.sqrt(usual / quiet), 6 * quiet) + 1e-8 * slow.max()
+        cells /= self._floor
+        self._seeds = cells.copy()
+        self._seeds[:, 1:-1] += cells[:, 2:] + cells[:, :-2]
+        self._seeds /= 3
+
+    def all_in(self, bins: slice, gap_s: float) -> list[Sound]:
+        """Those that are loudest within these bins."""
+        power, hop_s = self._spectrogram.power, self._spectrogram.hop_s
+        seeds, found = self._seeds.copy(), []
+        is_taken = np.zeros(power.shape, bool)
+        cells, places = np.nonzero(seeds[:, bins] > _SEED)
+        places += bins.start
+        heights = seeds[cells, places]
+        order = np.flatnonzero(heights >= maximum_filter1d(heights, 3)) if len(cells) else cells
+        order = order[np.argsort(-heights[order], kind="stable")]
+        cells, places, left = cells[order], places[order], _MOST_PER_S * len(power) * hop_s
+        everywhere = slice(0, len(power)), slice(0, power.shape[1])
+        for cell, place in zip(cells.tolist(), places.tolist(), strict=True):
+            if not seeds[cell, place]:
+                continue
+            if (left := left - 1) < 0:
+                break
+            sound = self._grown(cell, place, gap_s, *everywhere, is_taken)
+            if not any(_is_part(sound, louder) for louder in found):
+                found.append(sound)
+            band = self._skirts(sound)
+            first, stop = max(0, sound.frames.start // _CELL - 1), sound.frames.stop // _CELL + 1
+            is_taken[sound.frames, band] = True
+            echoes = seeds[first : stop + round(_ECHO_S / hop_s / _CELL), band]
+            echoes[echoes < seeds[cell, place] / 8] = 0
+            seeds[first:stop, band] = 0
+        return found
+
+    def in_box(self, frames: slice, bins: slice) -> tuple[Sound, float] | None:
+        """The loudest call there, if any, and the one of `GAPS_S` by which it would be found whole and alone."""
+        first = min(frames.start // _CELL, len(self._seeds) - 1)
+        seeds = self._seeds[first : max(first + 1, frames.stop // _CELL), bins]
+        if seeds.max() < _SEED:
+            return None
+        cell, place = np.add(np.unravel_index(seeds.argmax(), seeds.shape), (first, bins.start)).tolist()
+        is_taken = np.zeros(self._spectrogram.power.shape, bool)
+        whole, band = slice(0, len(is_taken)), slice(max(0, bins.start - 2), min(is_taken.shape[1], bins.stop + 2))
+        frames = slice(min(frames.start, cell * _CELL), max(frames.stop, (cell + 1) * _CELL))
+        boxed = self._grown(cell, place, max(GAPS_S), frames, band, is_taken)
+        fits = [_fit(boxed.frames, self._grown(cell, place, gap_s, whole, band, is_taken).frames) for gap_s in GAPS_S]
+        return boxed, next(gap_s for gap_s, fit in zip(GAPS_S, fits, strict=True) if fit >= 0.7 * max(fits))
+
+    def _grown(self, cell: int, place: int, gap_s: float, frames: slice, bins: slice, is_taken: np.ndarray) -> Sound:
+        power, hop_s = self._spectrogram.power, self._spectrogram.hop_s
+        at = cell * _CELL + int(power[cell * _CELL : (cell + 1) * _CELL, place].argmax())
+        gap, reach = round(gap_s / hop_s), round(min(4, 0.2 + 25 * gap_s) / hop_s)
+        near = slice(max(frames.start, at - reach), min(frames.stop, at + reach))
+        own = slice(max(near.start, at - _CELL), min(near.stop, at + _CELL + 1))
+        weights = np.ones(own.stop - own.start, np.float32)
+        # Band and extent each depend on the other, and a sweep shows its whole band only in its whole extent.
+        for _ in range(2):
+            band = self._band(weights @ power[own, bins] / weights.sum(), bins, place)
+            heard = np.where(is_taken[near, band], self._floor[band], power[near, band])
+            level = heard @ (1 / self._floor[band]) / (band.stop - band.start)
+            smooth = np.convolve(level - 1, (0.25, 0.5, 0.25))[1:-1]
+            peak = max(float(smooth[max(0, at - near.start - 2) : at - near.start + 3].max()), 0.1)
+            least = max(peak / _TIME_RANGE, min(peak / 2, 0.5 + 6 / math.sqrt(band.stop - band.start)))
+            inside = around(smooth > least, at - near.start, gap)
+            own = slice(near.start + inside.start, near.start + inside.stop)
+            envelope = np.maximum(level[inside] - 1 - least / 2, 1e-6)
+            weights = np.sqrt(envelope)
+        band = self._band(weights @ power[own, bins] / weights.sum(), bins, place)
+        excess = np.maximum(power[own, band] - self._floor[band], 1e-6 * self._floor[band])
+        return Sound(own, band, self._traits(excess, envelope, band), 10 * math.log10(1 + peak))
+
+    def _skirts(self, sound: Sound) -> slice:
+        """Its band, and as far beyond as its level keeps falling."""
+        level = self._spectrogram.power[sound.frames].mean(axis=0) / self._floor
+        is_in = level > 1.5
+        first, stop = sound.bins.start, sound.bins.stop
+        is_in[:first] &= level[:first] < 1.2 * level[1 : first + 1]
+        is_in[stop:] &= level[stop:] < 1.2 * level[stop - 1 : -1]
+        is_in[max(0, first - 1) : stop + 1] = True
+        return around(is_in, first, 0)
+
+    def _band(self, spectrum: Samples, bins: slice, place: int) -> slice:
+        excess = spectrum - self._floor[bins]
+        at = place - bins.start
+        top = excess[max(0, at - 1) : at + 2].max()
+        found = around((excess > top / _BAND_RANGE) & (excess > 0.4 * self._floor[bins]), at, 1)
+        return slice(bins.start + found.start, bins.start + found.stop)
+
+    def _traits(self, excess: Samples, envelope: Values, band: slice) -> Values:
+        hop_s, weights = self._spectrogram.hop_s, np.sqrt(envelope)
+        pitches = self._spectrogram.pitches(weights @ excess, band)
+        width = pitches[-1] - pitches[0]
+        # A sweep has another pitch where each pulse swells than where it fades.
+        slope = np.diff(smoothed(weights, 2), prepend=0, append=0)
+        slope = (slope[1:] + slope[:-1]) * weights
+        centres = excess @ np.log(self._spectrogram.hertz(np.arange(band.start, band.stop))) / excess.sum(axis=1)
+        sweep = slope @ (centres - centres @ envelope / envelope.sum()) / (np.abs(slope).sum() + 1e-12)
+        size = 1 << (2 * len(envelope)).bit_length()
+        likeness = scipy.fft.irfft(np.square(np.abs(scipy.fft.rfft(envelope**0.75, size))), size)[: len(envelope)]
+        rhythm = np.convolve(means_between(likeness / likeness[0], _LAGS_S / hop_s), _BLUR / _BLUR.sum(), "same")
+        duration = math.log(len(envelope) * hop_s + 0.01)
+        single = [math.log(width + 0.02), duration, sweep]
+        return np.concatenate([pitches, single, np.sqrt(np.maximum(rhythm[::2], 0) + 0.01)]) * _WEIGHTS
+
+
+def _fit(one: slice, other: slice) -> float:
+    """Shared frames over joint frames."""
+    shared = min(one.stop, other.stop) - max(one.start, other.start)
+    return shared / (max(one.stop, other.stop) - min(one.start, other.start))
+
+
+def _is_part(sound: Sound, louder: Sound) -> bool:
+    """An overtone, or what is left at the edge of a call."""
+    if (shared := min(sound.frames.stop, louder.frames.stop) - max(sound.frames.start, louder.frames.start)) <= 0:
+        return False
+    if _fit(sound.bins, louder.bins) > 0.3 and shared > 0.5 * (sound.frames.stop - sound.frames.start):
+        return True
+    return sound.contrast_db < louder.contrast_db - 6 and _fit(sound.frames, louder.frames) > 0.7

@@ -1,0 +1,114 @@
+"""Putting chosen sounds into a results folder, as its detections."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from raven_katydid.annotations.frame import Columns, complete, concatenate, rows_by_value, take
+from raven_katydid.annotations.playback import Playback
+from raven_katydid.audio.tracks import Track
+from raven_katydid.cores import map_on_all_cores
+from raven_katydid.detection.archive_run import ArchiveRun, plan_for, sum_up
+from raven_katydid.detection.measurements import measured
+from raven_katydid.detection.readout import Readout, reopened
+from raven_katydid.detection.scores import Scores
+from raven_katydid.errors import AudioError, UsageError
+from raven_katydid.model.card import ModelClass
+from raven_katydid.results.folder import ResultsFolder, plan_of
+from raven_katydid.results.intake import Arrival, Intake, account_for
+from raven_katydid.results.journal import Journal
+from raven_katydid.search.index import Index
+from raven_katydid.search.sounds import BOX
+from raven_katydid.wording import listing
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Labels(Readout):
+    """Classes that no model stands behind."""
+
+    least_rates: Mapping[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def like(cls, sounds: Mapping[str, Columns], least_rates: Mapping[str, float]) -> "Labels":
+        classes = []
+        for name, own in sounds.items():
+            low_hz, high_hz, duration_s = np.median(
+                [own["low_hz"], own["high_hz"], own["end_s"] - own["begin_s"]], axis=1
+            )
+            classes.append(ModelClass(name=name, low_hz=low_hz, high_hz=high_hz, duration_s=duration_s))
+        return cls(tuple(classes), 0, "", least_rates=least_rates)
+
+    def not_analysed(self, sample_rate: int) -> tuple[str, ...]:
+        return tuple(name for name, least in self.least_rates.items() if sample_rate < least)
+
+
+def refuse_other_results(journal: Journal, command: str) -> None:
+    if (plan := plan_of(journal)) and not plan.model.startswith(f"{command}-"):
+        raise UsageError(f"{journal.out}: holds results that `{command}` did not write. Choose another --out.")
+
+
+def folder_for(journal: Journal, intake: Intake, name: str, labels: Labels) -> ResultsFolder:
+    return ResultsFolder(journal, replace(plan_for(intake, name, labels, journal), shows_absence=False))
+
+
+def playback_of(heard: Scores) -> Playback:
+    """Between the time of its sounds and true time."""
+    return Playback(pauses_s=np.array(heard.findings.pauses_s, float).reshape(-1, 2))
+
+
+def publish(
+    folder: ResultsFolder, intake: Intake, index: Index, labels: Labels, chosen: Columns, *, combine: bool = False
+) -> tuple[dict[str, int], list[str]]:
+    """`chosen` have the id of their `recording`. Returns how many detections each label has, and any failures."""
+    folder.plan.save(folder.out)
+    run, journal = ArchiveRun(folder, labels, with_scores=False), folder.journal
+    waiting = {str(path) for paths in run.catch_up(intake.arrivals).values() for path in paths}
+    rows_of, done = (
+        rows_by_value(chosen.get("recording", np.empty(0))),
+        {one.id: one for one in run.results_of(intake.arrivals)},
+    )
+    edited = []
+
+    def put(arrival: Arrival) -> None:
+        entry, own = arrival.entry, take(chosen, rows_of.get(arrival.entry.id, slice(0)))
+        if entry.path not in waiting:
+            if entry.id not in done or arrival.sighting.file.trouble:
+                return
+            if sorted(journal.detections(done[entry.id]).get("score", ())) == sorted(own["score"]):
+                return
+            if folder.is_users(entry):
+                edited.append(folder.out / entry.table)
+                return
+            run.redo(arrival)
+        heard, found = index.of(entry), None
+        try:
+            found = _detections(heard, own) if isinstance(heard, Scores) else None
+        except AudioError as error:
+            heard = error
+        run.finish(Path(entry.path), heard, found)
+
+    map_on_all_cores(put, intake.arrivals, "Measuring")
+    if edited:
+        log.warning(listing("Tables that you edited, which keep the matches that they had", sorted(edited), most=3))
+    counts = account_for(run.results_of(intake.arrivals), journal)
+    failures = list(dict.fromkeys(run.failures)) + sum_up(folder, combine=combine)
+    return {one.name: counts.get(one.name, 0) for one in labels.classes}, failures
+
+
+def _detections(heard: Scores, chosen: Columns) -> Columns:
+    found = complete({name: chosen[name] for name in ("channel", *BOX, "label", "score")})
+    if not len(found["score"]):
+        return found
+    paused, parts = playback_of(heard), []
+    found = paused.cut_at_pauses(take(found, np.argsort(found["begin_s"], kind="stable")))
+    with reopened(heard) as recording:
+        for channel, rows in rows_by_value(found["channel"]).items():
+            own = take(found, rows)
+            parts.append(own | measured(Track(recording, channel, heard.info.frames), own))
+    found = paused.to_true(concatenate(parts))
+    return take(found, np.argsort(found["begin_s"], kind="stable"))
