@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from raven_katydid.annotations.frame import Columns, concatenate, rows_by_value, take
 from raven_katydid.annotations.verdict_words import FALSE
-from raven_katydid.search.sounds import BOX, TRAIT_COUNT, Values, box_fit, distances
-from raven_katydid.spans import Spans, overlapping_pairs
+from raven_katydid.search.sounds import BOX, TRAIT_COUNT, Values, box_fit, distances, same_sounds
 
 _HALF_AT = 1.8
 """The distance that scores 0.5."""
@@ -63,11 +62,7 @@ class Matcher:
         firsts = range(0, max(1, len(sounds["traits"])), _AT_ONCE)
         scores = np.hstack([self.scores(sounds["traits"][first : first + _AT_ONCE]) for first in firsts])
         boxes = {name: sounds[name] for name in ("channel", *BOX)}
-        one, other = overlapping_pairs(Spans.of_rows(boxes))
-        is_same = (boxes["channel"][one] == boxes["channel"][other]) & (
-            box_fit(take(boxes, one), take(boxes, other), of_smaller=True) > 0.5
-        )
-        one, other, parts = one[is_same], other[is_same], []
+        (one, other), parts = same_sounds(boxes), []
         for label, score in zip(self.wanted, scores.astype(float), strict=True):
             is_kept = (score >= _LEAST_SCORE) & (label in labels)
             is_kept[np.where(score[one] < score[other], one, other)] = False

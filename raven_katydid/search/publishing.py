@@ -11,6 +11,7 @@ from raven_katydid.annotations.frame import Columns, complete, concatenate, rows
 from raven_katydid.annotations.playback import Playback
 from raven_katydid.audio.tracks import Track
 from raven_katydid.cores import map_on_all_cores
+from raven_katydid.detection.archive_job import ArchiveJob
 from raven_katydid.detection.archive_run import ArchiveRun, plan_for, sum_up
 from raven_katydid.detection.measurements import measured
 from raven_katydid.detection.readout import Readout, reopened
@@ -47,6 +48,25 @@ class Labels(Readout):
         return tuple(name for name, least in self.least_rates.items() if sample_rate < least)
 
 
+@dataclass(frozen=True)
+class Listened:
+    out: Path
+    detections: dict[str, int]
+    """By label or type. A shard has none."""
+    analysed: int
+    """Recordings that this call listened to."""
+    analysed_s: float
+    failures: list[str]
+
+    @classmethod
+    def of(cls, job: ArchiveJob, index: Index) -> "Listened":
+        """Of a shard, which only listens."""
+        failures = list(map(str, index.errors.values()))
+        for failure in failures:
+            log.error("%s", failure)
+        return cls(job.out, {}, len(index.heard_s), sum(index.heard_s), job.failures + failures)
+
+
 def refuse_other_results(journal: Journal, command: str) -> None:
     if (plan := plan_of(journal)) and not plan.model.startswith(f"{command}-"):
         raise UsageError(f"{journal.out}: holds results that `{command}` did not write. Choose another --out.")
@@ -62,9 +82,16 @@ def playback_of(heard: Scores) -> Playback:
 
 
 def publish(
-    folder: ResultsFolder, intake: Intake, index: Index, labels: Labels, chosen: Columns, *, combine: bool = False
-) -> tuple[dict[str, int], list[str]]:
-    """`chosen` have the id of their `recording`. Returns how many detections each label has, and any failures."""
+    job: ArchiveJob,
+    folder: ResultsFolder,
+    intake: Intake,
+    index: Index,
+    labels: Labels,
+    chosen: Columns,
+    *,
+    combine: bool = False,
+) -> Listened:
+    """`chosen` have the id of their `recording`."""
     folder.plan.save(folder.out)
     run, journal = ArchiveRun(folder, labels, with_scores=False), folder.journal
     waiting = {str(path) for paths in run.catch_up(intake.arrivals).values() for path in paths}
@@ -97,7 +124,8 @@ def publish(
         log.warning(listing("Tables that you edited, which keep the matches that they had", sorted(edited), most=3))
     counts = account_for(run.results_of(intake.arrivals), journal)
     failures = list(dict.fromkeys(run.failures)) + sum_up(folder, combine=combine)
-    return {one.name: counts.get(one.name, 0) for one in labels.classes}, failures
+    counts = {one.name: counts.get(one.name, 0) for one in labels.classes}
+    return Listened(job.out, counts, len(index.heard_s), sum(index.heard_s), job.failures + failures)
 
 
 def _detections(heard: Scores, chosen: Columns) -> Columns:

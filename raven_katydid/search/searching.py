@@ -4,7 +4,6 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -23,24 +22,13 @@ from raven_katydid.search.examples import Example
 from raven_katydid.search.hearing import Hearing, sounds_of
 from raven_katydid.search.index import Index
 from raven_katydid.search.matching import Matcher, best_of
-from raven_katydid.search.publishing import Labels, folder_for, playback_of, publish, refuse_other_results
+from raven_katydid.search.publishing import Labels, Listened, folder_for, playback_of, publish, refuse_other_results
 from raven_katydid.wording import counted
 
 log = logging.getLogger(__name__)
 
 COUNT = 100
 _BAND_LEEWAY = 1.25
-
-
-@dataclass(frozen=True)
-class Searched:
-    out: Path
-    matches: dict[str, int]
-    """By label. A shard has none."""
-    analysed: int
-    """Recordings that this call listened to."""
-    analysed_s: float
-    failures: list[str]
 
 
 def find_matches(
@@ -52,7 +40,7 @@ def find_matches(
     workers: int | None = None,
     scheduler: str | None = None,
     on_progress: Callable[[int, int], None] = lambda *_: None,
-) -> Searched:
+) -> Listened:
     by_label = defaultdict(list)
     for one in sorted(examples, key=lambda one: one.label):
         by_label[one.label].append(one)
@@ -72,15 +60,11 @@ def find_matches(
         folder = folder_for(journal, intake, name, labels)
         index.fill(job.share_of(intake.arrivals), workers, scheduler)
         if job.shard:
-            matches, failures = {}, list(map(str, index.errors.values()))
-            for failure in failures:
-                log.error("%s", failure)
-        else:
-            confirmed = _learn(matcher, index, intake) if plan_of(journal) else Counter()
-            counts = {label: count + confirmed[label] for label in sounds}
-            chosen = best_of(_matches(matcher, index, intake, labels, counts), counts)
-            matches, failures = publish(folder, intake, index, labels, chosen, combine=combine)
-    return Searched(job.out, matches, len(index.heard_s), sum(index.heard_s), job.failures + failures)
+            return Listened.of(job, index)
+        confirmed = _learn(matcher, index, intake) if plan_of(journal) else Counter()
+        counts = {label: count + confirmed[label] for label in sounds}
+        chosen = best_of(_matches(matcher, index, intake, labels, counts), counts)
+        return publish(job, folder, intake, index, labels, chosen, combine=combine)
 
 
 def _hearing_for(examples: Sequence[Example]) -> Hearing:

@@ -48,7 +48,9 @@ def _in_piece(spectrogram: Spectrogram, frames: slice, bins: slice) -> list[Soun
         (loud,) = np.nonzero(slow >= slow.max() / _RANGE)
         own = slice(frames.start + int(loud[0]), frames.start + int(loud[-1]) + 1)
         traits = _traits(spectrogram, spectrum, slopes, band, envelope)
-        found.append(Sound(own, band, traits, 10 * math.log10(prominence), is_song=True))
+        found.append(
+            Sound(own, band, traits, 10 * math.log10(prominence), is_song=True, is_steady=len(loud) > 0.7 * len(slow))
+        )
         if len(found) == _MOST_AT_ONCE:
             break
     return found

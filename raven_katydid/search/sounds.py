@@ -7,10 +7,10 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
-from raven_katydid.annotations.frame import Columns
+from raven_katydid.annotations.frame import Columns, take
 from raven_katydid.audio.front_end import FrontEnd, floored_power
 from raven_katydid.audio.recording import Samples
-from raven_katydid.spans import Spans, overlap_s
+from raven_katydid.spans import Spans, overlap_s, overlapping_pairs
 
 BOX = ("begin_s", "end_s", "low_hz", "high_hz")
 TRAIT_COUNT = 144
@@ -30,6 +30,8 @@ class Sound:
     contrast_db: float
     """How far it stands out."""
     is_song: bool = False
+    is_steady: bool = False
+    """Whether a song fills its piece of time."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class Spectrogram:
         return dict(zip(BOX, edges.T, strict=True)) | {
             "contrast_db": np.array([one.contrast_db for one in sounds], np.float32),
             "is_song": np.array([one.is_song for one in sounds], bool),
+            "is_steady": np.array([one.is_steady for one in sounds], bool),
             "traits": traits,
         }
 
@@ -123,3 +126,12 @@ def box_fit(first: Columns, second: Columns, *, of_smaller: bool = False) -> Val
     is_apart = overlap_s(*bands) < 0.5 * np.minimum(bands[0].duration_s, bands[1].duration_s)
     whole_s = (np.minimum if of_smaller else np.maximum)(times[0].duration_s, times[1].duration_s)
     return np.where(is_apart, 0, overlap_s(*times) / np.maximum(whole_s, 1e-9))
+
+
+def same_sounds(boxes: Columns, *, of_smaller: bool = True) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The rows of each two boxes that are on one channel and mostly coincide."""
+    boxes = {name: boxes[name] for name in ("channel", *BOX)}
+    one, other = overlapping_pairs(Spans.of_rows(boxes))
+    fits = box_fit(take(boxes, one), take(boxes, other), of_smaller=of_smaller) > 0.5
+    is_same = fits & (boxes["channel"][one] == boxes["channel"][other])
+    return one[is_same], other[is_same]

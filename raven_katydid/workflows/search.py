@@ -7,7 +7,8 @@ from raven_katydid.detection.archive_job import ArchiveJob
 from raven_katydid.errors import UsageError
 from raven_katydid.files import Paths, StrPath, absolute, as_names
 from raven_katydid.search.examples import examples_of, selections_in
-from raven_katydid.search.searching import COUNT, Searched, find_matches
+from raven_katydid.search.publishing import Listened
+from raven_katydid.search.searching import COUNT, find_matches
 
 
 def search(
@@ -27,7 +28,7 @@ def search(
     workers: int | None = None,
     scheduler: str | None = None,
     shard: tuple[int, int] | None = None,
-) -> Searched:
+) -> Listened:
     """Write the best `count` matches of each label in `examples` as the results folder `out`.
 
     Verdicts that are already in `out` are learnt from. The other options are those of `detect`, but a shard only
