@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,21 @@ def _numbers(pattern: str, example: str) -> Callable[..., tuple[int, ...] | None
     return parse
 
 
+def archive_options(shard_help: str) -> Callable[[Any], Any]:
+    """Those of every command that listens to an archive."""
+    options = [
+        click.option("--channels", metavar="1,2", callback=_numbers(r"\d+(, ?\d+)*", "1,3"), help="[default: all]"),
+        time_expansion_option,
+        click.option("--timezone", metavar="ZONE", help="Of the recorders' clocks, where the files do not say."),
+        time_pattern_option,
+        click.option("--clock-offset", metavar="TIME", help="Add this to a wrong clock: +1h30m, -2d, -00:05:30, or seconds."),
+        click.option("--workers", type=click.IntRange(1, 1024), help="[default: one for each core]"),
+        click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster."),
+        click.option("--shard", metavar="I/N", callback=_numbers(r"\d+/\d+", "2/10"), help=shard_help),
+    ]
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
 @click.command()
 @model_argument
 @audio_argument
@@ -39,14 +55,7 @@ def _numbers(pattern: str, example: str) -> Callable[..., tuple[int, ...] | None
 @grouping_option
 @click.option("--scores", is_flag=True, help="Keep every segment's scores, so that a new threshold needs no new run.")
 @combine_option
-@click.option("--channels", metavar="1,2", callback=_numbers(r"\d+(, ?\d+)*", "1,3"), help="[default: all]")
-@time_expansion_option
-@click.option("--timezone", metavar="ZONE", help="Of the recorders' clocks, where the files do not say.")
-@time_pattern_option
-@click.option("--clock-offset", metavar="TIME", help="Add this to a wrong clock: +1h30m, -2d, -00:05:30, or seconds.")
-@click.option("--workers", type=click.IntRange(1, 1024), help="[default: one for each core]")
-@click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster.")
-@click.option("--shard", metavar="I/N", callback=_numbers(r"\d+/\d+", "2/10"), help="Do one share; end with `merge`.")
+@archive_options("Do one share; end with `merge`.")
 def detect(model: Path, audio: tuple[Path, ...], **options: Any) -> None:
     """Find calls in recordings, and write Raven tables.
 
