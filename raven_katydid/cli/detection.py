@@ -38,7 +38,9 @@ def archive_options(shard_help: str) -> Callable[[Any], Any]:
         time_expansion_option,
         click.option("--timezone", metavar="ZONE", help="Of the recorders' clocks, where the files do not say."),
         time_pattern_option,
-        click.option("--clock-offset", metavar="TIME", help="Add this to a wrong clock: +1h30m, -2d, -00:05:30, or seconds."),
+        click.option(
+            "--clock-offset", metavar="TIME", help="Add this to a wrong clock: +1h30m, -2d, -00:05:30, or seconds."
+        ),
         click.option("--workers", type=click.IntRange(1, 1024), help="[default: one for each core]"),
         click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster."),
         click.option("--shard", metavar="I/N", callback=_numbers(r"\d+/\d+", "2/10"), help=shard_help),

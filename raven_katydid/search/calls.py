@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 import scipy.fft
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from raven_katydid.audio.recording import Samples
 from raven_katydid.detection.pulses import smoothed
@@ -19,10 +19,12 @@ GAPS_S = (0.15, 0.04, 0.008, 0.5)
 
 _CELL = 4
 """Frames."""
-_SEED = 5.0
+_SEED, _SEED_IN_BOX = 4.4, 3.3
 _TIME_RANGE, _BAND_RANGE = 10 ** (11 / 10), 10 ** (13 / 10)
 _ECHO_S = 0.07
 _MOST_PER_S = 30
+_SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
+"""Of its energy, below each of its pitches."""
 _LAGS_S = np.geomspace(0.002, 0.5, 112)
 _BLUR = np.exp(-0.5 * np.square(np.arange(-3, 4) / 1.1))
 _WEIGHTS = np.r_[10, 12, 16, 12, 10, 0.7, 1.1, 20, np.full(56, 2)]
@@ -41,6 +43,8 @@ class Calls:
         self._seeds = cells.copy()
         self._seeds[:, 1:-1] += cells[:, 2:] + cells[:, :-2]
         self._seeds /= 3
+        # What lasts longer need not be as loud.
+        np.maximum(self._seeds, 1.6 * uniform_filter1d(self._seeds, 4, axis=0), out=self._seeds)
 
     def all_in(self, bins: slice, gap_s: float) -> list[Sound]:
         """Those that are loudest within these bins."""
@@ -70,11 +74,11 @@ class Calls:
             seeds[first:stop, band] = 0
         return found
 
-    def in_box(self, frames: slice, bins: slice) -> tuple[Sound, float] | None:
-        """The loudest call there, if any, and the one of `GAPS_S` by which it would be found whole and alone."""
+    def in_box(self, frames: slice, bins: slice) -> tuple[Sound, float, float] | None:
+        """The loudest call there, the one of `GAPS_S` that would find it whole and alone, and how nearly so."""
         first = min(frames.start // _CELL, len(self._seeds) - 1)
         seeds = self._seeds[first : max(first + 1, frames.stop // _CELL), bins]
-        if seeds.max() < _SEED:
+        if seeds.max() < _SEED_IN_BOX:
             return None
         cell, place = np.add(np.unravel_index(seeds.argmax(), seeds.shape), (first, bins.start)).tolist()
         is_taken = np.zeros(self._spectrogram.power.shape, bool)
@@ -82,7 +86,7 @@ class Calls:
         frames = slice(min(frames.start, cell * _CELL), max(frames.stop, (cell + 1) * _CELL))
         boxed = self._grown(cell, place, max(GAPS_S), frames, band, is_taken)
         fits = [_fit(boxed.frames, self._grown(cell, place, gap_s, whole, band, is_taken).frames) for gap_s in GAPS_S]
-        return boxed, next(gap_s for gap_s, fit in zip(GAPS_S, fits, strict=True) if fit >= 0.7 * max(fits))
+        return boxed, next(gap_s for gap_s, fit in zip(GAPS_S, fits, strict=True) if fit >= 0.7 * max(fits)), max(fits)
 
     def _grown(self, cell: int, place: int, gap_s: float, frames: slice, bins: slice, is_taken: np.ndarray) -> Sound:
         power, hop_s = self._spectrogram.power, self._spectrogram.hop_s
@@ -126,7 +130,8 @@ class Calls:
 
     def _traits(self, excess: Samples, envelope: Values, band: slice) -> Values:
         hop_s, weights = self._spectrogram.hop_s, np.sqrt(envelope)
-        pitches = self._spectrogram.pitches(weights @ excess, band)
+        so_far, edges = np.r_[0, (weights @ excess).cumsum(dtype=float)], np.arange(band.start, band.stop + 1) - 0.5
+        pitches = np.log(self._spectrogram.hertz(np.interp(_SHARES * so_far[-1], so_far, edges)) / 10_000)
         width = pitches[-1] - pitches[0]
         # A sweep has another pitch where each pulse swells than where it fades.
         slope = np.diff(smoothed(weights, 2), prepend=0, append=0)

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 MOST_TYPES = 150
 MOST_OF_A_TYPE = 2000
-_MOST_SOUNDS = 400_000
+_MOST_SOUNDS = 250_000
 
 
 def find_types(

@@ -13,7 +13,7 @@ from raven_katydid.search.sounds import BOX, TRAIT_COUNT, Values, box_fit, dista
 _HALF_AT = 1.8
 """The distance that scores 0.5."""
 _NO_RIVAL = 3.0
-_RIVALRY = 0.5
+_RIVALRY = 0.6
 _LEAST_SCORE = 0.01
 _LEAST_FIT = 0.3
 _AT_ONCE = 2000

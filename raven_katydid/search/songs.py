@@ -4,18 +4,19 @@ import math
 
 import numpy as np
 import scipy.fft
+from scipy.ndimage import gaussian_filter1d
 
 from raven_katydid.detection.pulses import smoothed
 from raven_katydid.search.sounds import Sound, Spectrogram, Values, around, means_between
 
-PIECE_S = 4.0
+PIECE_S = 5.0
 _RANGE = 10 ** (15 / 10)
 _LEAST_PROMINENCE = 10 ** (5 / 10)
 _MOST_AT_ONCE = 4
-_RATES_HZ = np.geomspace(0.7, 360, 49)
-_PITCHES_HZ = np.geomspace(1000, 200_000, 81)
-_LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
-_WEIGHTS = 0.6 * np.r_[np.full(5, 0.65), np.full(80, 0.3), np.full(48, 0.3), np.full(10, 0.5)]
+_FEWEST_FRAMES = 16
+_RATES_HZ = np.geomspace(0.7, 360, 73)
+_PITCHES_HZ = np.geomspace(500, 180_000, 93)
+_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
 def songs_in(spectrogram: Spectrogram, frames: slice, bins: slice) -> list[Sound]:
@@ -26,7 +27,8 @@ def songs_in(spectrogram: Spectrogram, frames: slice, bins: slice) -> list[Sound
 
 
 def _in_piece(spectrogram: Spectrogram, frames: slice, bins: slice) -> list[Sound]:
-    power = spectrogram.power[frames]
+    if len(power := spectrogram.power[frames]) < _FEWEST_FRAMES:
+        return []
     spectrum = power.mean(axis=0)
     smooth = np.convolve(np.pad(spectrum, 1, "edge"), (0.25, 0.5, 0.25), "valid")
     tops = 1 + np.flatnonzero((smooth[1:-1] > smooth[:-2]) & (smooth[1:-1] >= smooth[2:]))
@@ -47,7 +49,8 @@ def _in_piece(spectrogram: Spectrogram, frames: slice, bins: slice) -> list[Soun
         slow = smoothed(envelope, 2)
         (loud,) = np.nonzero(slow >= slow.max() / _RANGE)
         own = slice(frames.start + int(loud[0]), frames.start + int(loud[-1]) + 1)
-        traits = _traits(spectrogram, spectrum, slopes, band, envelope)
+        amplitude = np.sqrt(envelope / envelope.mean())
+        traits = np.r_[_timbre(spectrogram, power, slopes, band, amplitude), _rhythm(amplitude, spectrogram.hop_s)]
         found.append(
             Sound(own, band, traits, 10 * math.log10(prominence), is_song=True, is_steady=len(loud) > 0.7 * len(slow))
         )
@@ -56,16 +59,28 @@ def _in_piece(spectrogram: Spectrogram, frames: slice, bins: slice) -> list[Soun
     return found
 
 
-def _traits(spectrogram: Spectrogram, spectrum: Values, slopes: slice, band: slice, envelope: Values) -> Values:
-    own = np.zeros(len(spectrum))
-    own[slopes] = spectrum[slopes] / spectrum[band].max()
-    shape = np.log10(np.maximum(means_between(own, _PITCHES_HZ / spectrogram.bin_hz - 1), 0) + 0.003)
-    amplitude = np.sqrt(envelope / envelope.mean())
+def _timbre(spectrogram: Spectrogram, power: Values, slopes: slice, band: slice, amplitude: Values) -> Values:
+    """The shape of its peak, and the detail of all the spectrum that swells with it, which a chorus does not."""
+    magnitude, spectrum = np.sqrt(power), power.mean(axis=0)
+    swing = amplitude - smoothed(amplitude, 150)
+    follows = np.maximum((swing - swing.mean()).astype(np.float32) @ magnitude, 1e-30) / magnitude.mean(axis=0)
+    share, peak = np.clip(4 * follows / follows[band].max() - 0.4, 0, 1) ** 2, np.zeros(len(spectrum))
+    share[slopes] = peak[slopes] = 1
+    edges, spectrum = _PITCHES_HZ / spectrogram.bin_hz - 1, spectrum / spectrum[band].max()
+    shape = np.log10(means_between(spectrum * peak, edges[::2]) + 0.003)
+    whole = np.log10(means_between(spectrum * share, edges) + 1e-4)
+    return np.concatenate([0.2 * shape, 0.46 * (whole - gaussian_filter1d(whole, 3))])
+
+
+def _rhythm(amplitude: Values, hop_s: float) -> Values:
+    """How strongly it beats at each rate, how its level is spread, and whether it swells faster than it fades."""
     size = 1 << max(12, len(amplitude).bit_length())
-    swing = (amplitude - amplitude.mean()) * np.hanning(len(amplitude))
+    swing = (amplitude - amplitude.mean()) * np.hanning(len(amplitude)) ** 0.3
     beats = np.square(np.abs(scipy.fft.rfft(swing, size))) / len(amplitude)
-    rhythm = np.log10(np.maximum(means_between(beats, _RATES_HZ * size * spectrogram.hop_s), 0) + 1e-4)
-    slow = smoothed(amplitude, 8)
-    ranks = (_LEVELS * len(amplitude)).astype(int)
-    levels = [np.log(np.sort(one)[ranks] + 0.05) for one in (slow, amplitude / (slow + 1e-6))]
-    return np.concatenate([spectrogram.pitches(spectrum[band], band), shape, rhythm, *levels]) * _WEIGHTS
+    beats = np.log10(means_between(beats, _RATES_HZ * size * hop_s) + 1e-4)
+    slow = smoothed(amplitude, 8) + 1e-6
+    levels = np.log(np.quantile(slow, _LEVELS) + 0.05)
+    skews = [np.arcsinh(np.mean(one**3) / (one.std() ** 3 + 1e-30)) for one in map(np.diff, (amplitude, slow))]
+    roughness = math.log(np.square(amplitude - slow).sum() / np.square(slow).sum() + 1e-6)
+    rates = [0.24 * gaussian_filter1d(beats, 1.7)[:48:2], 0.22 * gaussian_filter1d(beats, 1)[48:]]
+    return np.concatenate([*rates, 0.35 * levels, 0.2 * np.array([*skews, roughness])])

@@ -13,11 +13,10 @@ from raven_katydid.audio.recording import Samples
 from raven_katydid.spans import Spans, overlap_s, overlapping_pairs
 
 BOX = ("begin_s", "end_s", "low_hz", "high_hz")
-TRAIT_COUNT = 144
+TRAIT_COUNT = 195
 _BETWEEN_KINDS = 30
 """Calls and songs have different traits, so the last one keeps them apart."""
 _HOP_S = 1 / 750
-_SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 
 Values = NDArray[np.floating]
 
@@ -74,12 +73,6 @@ class Spectrogram:
             "is_steady": np.array([one.is_steady for one in sounds], bool),
             "traits": traits,
         }
-
-    def pitches(self, spectrum: Values, bins: slice) -> Values:
-        """The logarithms of the frequencies that part a spectrum into fixed shares."""
-        so_far = np.concatenate([[0], spectrum.cumsum(dtype=float)])
-        edges = np.arange(bins.start, bins.stop + 1) - 0.5
-        return np.log(self.hertz(np.interp(_SHARES * so_far[-1], so_far, edges)) / 10_000)
 
 
 @lru_cache(maxsize=16)
