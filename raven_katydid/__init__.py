@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from raven_katydid.workflows.convert import convert as convert
     from raven_katydid.workflows.demo import demo as demo
     from raven_katydid.workflows.detect import detect as detect
+    from raven_katydid.workflows.discover import discover as discover
     from raven_katydid.workflows.evaluate import evaluate as evaluate
     from raven_katydid.workflows.experiment import experiment as experiment
     from raven_katydid.workflows.export import export as export
@@ -29,11 +30,12 @@ if TYPE_CHECKING:
     from raven_katydid.workflows.prepare import prepare as prepare
     from raven_katydid.workflows.review import review as review
     from raven_katydid.workflows.sample import sample as sample
+    from raven_katydid.workflows.search import search as search
     from raven_katydid.workflows.train import train as train
     from raven_katydid.workflows.verify import verify as verify
 
 _COMMANDS = ["activity", "audit", "calibrate", "convert", "demo", "detect", "evaluate", "export", "init", "merge"]
-_COMMANDS += ["browse", "experiment", "prepare", "review", "sample", "train", "verify"]
+_COMMANDS += ["browse", "discover", "experiment", "prepare", "review", "sample", "search", "train", "verify"]
 _HOMES = {name: f"workflows.{name}" for name in _COMMANDS}
 _HOMES |= {"read_annotations": "annotations", "write_annotations": "annotations", "read_results": "results.reading"}
 
@@ -53,7 +55,7 @@ def __dir__() -> list[str]:
 
 class _Facade(ModuleType):
     def __setattr__(self, name: str, value: Any) -> None:
-        """Importing the package `review` must not hide the function of that name."""
+        """Importing the packages `review` and `search` must not hide the functions of those names."""
         if not (name in _HOMES and isinstance(value, ModuleType)):
             super().__setattr__(name, value)
 

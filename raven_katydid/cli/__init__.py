@@ -2,7 +2,7 @@
 
 import click
 
-from raven_katydid.cli import bundles, detection, ecology, evaluation, projects, review, tables
+from raven_katydid.cli import bundles, detection, ecology, evaluation, projects, review, search, tables
 from raven_katydid.cli.output import Commands
 
 
@@ -17,6 +17,8 @@ def main() -> None:
 
 for command in [
     projects.demo,
+    search.search,
+    search.discover,
     projects.init,
     tables.audit,
     projects.prepare,
