@@ -35,6 +35,7 @@ def demo(folder: Path, seed: int) -> None:
 @click.option("--field", multiple=True, type=PATH, help="Field recordings, with their tables.")
 @click.option("--playback", multiple=True, type=PATH, help="Focal calls played outdoors and recorded again.")
 @click.option("--noise", multiple=True, type=PATH, help="Recordings without any of your species. No tables needed.")
+@click.option("--verdicts", multiple=True, type=PATH, help="A results folder that you have reviewed.")
 @label_options
 @column_option
 @time_expansion_option

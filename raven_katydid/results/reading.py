@@ -58,6 +58,8 @@ class Results:
     _id_of: Mapping[str, str] = field(repr=False)
     playbacks: Mapping[str, Playback] = field(repr=False)
     """Of the recordings that Raven does not play as they were in life."""
+    shows_absence: bool
+    """Not so for `search` and `discover`, whose classes count as analysed only where a call was confirmed."""
     skimmer: Skimmer | None = field(repr=False)
 
     @property
@@ -90,8 +92,9 @@ class Results:
             log.warning(listing("Verdicts do not count on recordings that these results lack", files, most=3))
         detections = with_verdicts(self.detection_columns, take(said, is_listed))
         added = {name for names in said["classes"][is_listed] for name in names} - {*self.classes}
+        unheard = added if self.shows_absence else {*added, *self.classes}
         recordings = _unheard_unless_found(
-            self.recording_columns, detections, added, {}, detections["verdict"] == CONFIRMED
+            self.recording_columns, detections, unheard, {}, detections["verdict"] == CONFIRMED
         )
         classes = sorted({*self.classes, *added})
         return replace(self, classes=classes, recording_columns=recordings, detection_columns=detections)
@@ -217,8 +220,10 @@ def read_unrenamed(folder: StrPath, *, may_skim: bool = False) -> Results:
     classes.update(*set(recordings["classes_not_analysed"]))
     reviewed = [out / name for name, table in tables.items() if column_called(VERDICT, table)]
     playbacks = {entry.id: entry.playback for entry in entries if entry.pauses or (entry.time_expansion or 1) > 1}
-    model = plan.model if plan else ""
-    return Results(out, sorted(classes), model, {}, recordings, detections, reviewed, id_of, playbacks, skimmer)
+    model, shows_absence = (plan.model, plan.shows_absence) if plan else ("", True)
+    return Results(
+        out, sorted(classes), model, {}, recordings, detections, reviewed, id_of, playbacks, shows_absence, skimmer
+    )
 
 
 def _edited_tables(journal: Journal, entries: Sequence[Entry]) -> dict[str, Columns]:

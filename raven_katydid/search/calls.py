@@ -67,7 +67,7 @@ class Calls:
             if not any(_is_part(sound, louder) for louder in found):
                 found.append(sound)
             band = self._skirts(sound)
-            first, stop = max(0, sound.frames.start // _CELL - 1), sound.frames.stop // _CELL + 1
+            first, stop = max(0, sound.frames.start // _CELL - 2), sound.frames.stop // _CELL + 4
             is_taken[sound.frames, band] = True
             echoes = seeds[first : stop + round(_ECHO_S / hop_s / _CELL), band]
             echoes[echoes < seeds[cell, place] / 8] = 0
@@ -90,7 +90,8 @@ class Calls:
 
     def _grown(self, cell: int, place: int, gap_s: float, frames: slice, bins: slice, is_taken: np.ndarray) -> Sound:
         power, hop_s = self._spectrogram.power, self._spectrogram.hop_s
-        at = cell * _CELL + int(power[cell * _CELL : (cell + 1) * _CELL, place].argmax())
+        first = max(frames.start, (cell - 2) * _CELL)
+        at = first + int(power[first : min(frames.stop, (cell + 2) * _CELL), place].argmax())
         gap, reach = round(gap_s / hop_s), round(min(4, 0.2 + 25 * gap_s) / hop_s)
         near = slice(max(frames.start, at - reach), min(frames.stop, at + reach))
         own = slice(max(near.start, at - _CELL), min(near.stop, at + _CELL + 1))
@@ -102,7 +103,8 @@ class Calls:
             level = heard @ (1 / self._floor[band]) / (band.stop - band.start)
             smooth = np.convolve(level - 1, (0.25, 0.5, 0.25))[1:-1]
             peak = max(float(smooth[max(0, at - near.start - 2) : at - near.start + 3].max()), 0.1)
-            least = max(peak / _TIME_RANGE, min(peak / 2, 0.5 + 6 / math.sqrt(band.stop - band.start)))
+            chance = 0.5 + 6 / math.sqrt(band.stop - band.start)
+            least = max(peak / _TIME_RANGE, min(max(peak, chance) / 2, chance))
             inside = around(smooth > least, at - near.start, gap)
             own = slice(near.start + inside.start, near.start + inside.stop)
             envelope = np.maximum(level[inside] - 1 - least / 2, 1e-6)

@@ -96,7 +96,7 @@ def _sample(job: ArchiveJob, budget_s: float) -> tuple[list[str], float, str]:
                 heard_s += min(one.end_s, most_s)
     part = f"the first {most_s / 60:.3g} min of " * any(one.end_s > most_s for one in stretches)
     notice = (
-        f"This is a sample: {heard_s / 3600:.3g} of {total_s / 3600:,.1f} hours, from {part}"
+        f"This is a sample: {heard_s / 3600:.3g} of {math.ceil(total_s / 360) / 10:,} hours, from {part}"
         f"{len(stretches) - len(left_out):,} of {len(stretches):,} recordings, spread over recorders and hours of the "
         "day. A rare sound may be missing. To hear more, raise --hours."
     )

@@ -20,24 +20,28 @@ from raven_katydid.dataset.sources import (
     class_of,
     expansion_notice,
     report_survey,
+    reviewed_files,
     sources_from,
     survey,
 )
 from raven_katydid.errors import KatydidError, UsageError, require_choice
-from raven_katydid.files import Paths, StrPath, absolute, as_names, as_paths
-from raven_katydid.project.folder import PROJECT_FILE, settings_from
+from raven_katydid.files import Paths, StrPath, absolute, as_names, as_paths, common_folder, require_existing
+from raven_katydid.project.folder import PROJECT_FILE, checked_time_expansion, settings_from
 from raven_katydid.project.recipes import RECIPES, overlaid
 from raven_katydid.project.settings import (
     BACKGROUND,
     PROJECT_FORMAT,
     AudioSettings,
     ClassSettings,
+    Source,
     SourceKind,
 )
 from raven_katydid.spans import Spans
 from raven_katydid.wording import did_you_mean
 
 log = logging.getLogger(__name__)
+
+_WITHOUT_LABELS = "For audio without labels, start with `raven-katydid discover`, or box one call and use `search`."
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ def init(
     field: Paths = (),
     playback: Paths = (),
     noise: Paths = (),
+    verdicts: Paths = (),
     label_column: str | Sequence[str] | None = None,
     columns: Sequence[str] = (),
     folder_labels: bool = False,
@@ -68,7 +73,7 @@ def init(
     recipe: str = "default",
     time_expansion: int | None = None,
 ) -> NewProject:
-    """Write a commented `folder`/project.toml for the given folders of audio."""
+    """Write a commented `folder`/project.toml for the given folders of audio, and reviewed results folders."""
     folder = absolute(folder)
     path = folder / PROJECT_FILE
     if path.exists():
@@ -76,11 +81,15 @@ def init(
     require_choice(recipe, RECIPES, "recipe")
     given: dict[SourceKind, Paths] = {"focal": focal, "field": field, "playback": playback, "noise": noise}
     folders = [(kind, one) for kind, several in given.items() for one in as_paths(several)]
-    if all(kind == "noise" for kind, _ in folders):
-        raise UsageError("Name at least one folder of labelled audio with --focal, --field or --playback.")
+    if all(kind == "noise" for kind, _ in folders) and not as_paths(verdicts):
+        raise UsageError(
+            "Name at least one folder of labelled audio with --focal, --field or --playback, or a reviewed results "
+            f"folder with --verdicts. {_WITHOUT_LABELS}"
+        )
     sources = sources_from(
         folders, as_names(label_column), folder_labels, fully_annotated, as_paths(labels), columns, time_expansion
     )
+    sources += [_reviewed_source(one, time_expansion) for one in as_paths(verdicts)]
 
     classes = ClassSettings(**RECIPES[recipe].get("classes", {}), keep=as_names(target))
     found = survey(sources, classes)
@@ -93,10 +102,12 @@ def init(
     if notice := expansion_notice(infos):
         log.info(notice)
     if not found.class_names or not any(one.path in infos and one.kind != "noise" for one in found.recordings):
+        if not folders:
+            raise KatydidError("No call has been confirmed yet. Confirm some with `raven-katydid browse`.")
         raise KatydidError(
             "No labelled call was found in readable audio. Name a folder that holds both the recordings and their "
             "tables, with the labels in a column of their own. If each recording has one label instead, add "
-            "--folder-labels or --labels."
+            f"--folder-labels or --labels. {_WITHOUT_LABELS}"
         )
 
     written: dict[str, Any] = {"recipe": recipe, "source": sources}
@@ -122,7 +133,11 @@ def init(
         return path.relative_to(folder) if path.is_relative_to(folder) else path
 
     moved = [
-        one.model_copy(update={"path": portable(one.path), "labels": [*map(portable, one.labels)]}) for one in sources
+        one.model_copy(
+            update={"path": portable(one.path)}
+            | {name: [*map(portable, getattr(one, name))] for name in ("labels", "verdicts")}
+        )
+        for one in sources
     ]
     write_text(
         path,
@@ -137,6 +152,17 @@ def init(
     )
     names = [classes.merge_into] if classes.merge_into else found.class_names
     return NewProject(path, len(infos), names, settings.audio, background_s, found.failures + failures)
+
+
+def _reviewed_source(verdicts: Path, time_expansion: int | None) -> Source:
+    require_existing([verdicts])
+    files = reviewed_files([verdicts])
+    if lost := sorted(file for file in files if not file.is_file()):
+        raise KatydidError(f"{verdicts}: cannot find {lost[0]}. Was it moved, or is its drive not connected?")
+    if not files or not (folder := common_folder([file.parent for file in files])):
+        raise KatydidError(f"{verdicts}: holds no verdicts yet, or is about recordings on several drives.")
+    expansion = checked_time_expansion(time_expansion)
+    return Source(kind="field", path=folder, verdicts=(verdicts,), only_verdicts=True, time_expansion=expansion)
 
 
 def _background_s(found: Survey, infos: dict[Path, AudioInfo]) -> float:
