@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,6 +18,7 @@ from raven_katydid.review.cards import Ref, card_at, class_summaries
 from raven_katydid.review.clips import sound_for_page
 from raven_katydid.review.desk import Desk
 from raven_katydid.review.grid import MOST_CARDS, Wanted
+from raven_katydid.review.more import Finder
 from raven_katydid.review.spectrograms import Stretch, spectrogram_png
 
 _PAGE = Path(__file__).with_name("page")
@@ -72,7 +74,7 @@ class Asked(Struct):
     new: str = ""
 
 
-def application(desk: Desk, token: str, port: int) -> Flask:
+def application(desk: Desk, finder: Finder, token: str, port: int) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = _MOST_BYTES
     workers = ThreadPoolExecutor(_WORKERS)
@@ -146,6 +148,9 @@ def application(desk: Desk, token: str, port: int) -> Flask:
     def beside(asked: Asked) -> dict[str, Any]:
         return {"cards": desk.described([desk.card_beside(ref, asked.step) for ref in asked.refs])}
 
+    def more(asked: Asked) -> dict[str, Any]:
+        return finder.start(card_at(desk.ledger, asked.refs[0]) if asked.refs else None)
+
     def judge(asked: Asked) -> dict[str, Any]:
         change = desk.judge(asked.refs, asked.verdict, asked.classes, asked.box.edges if asked.box else None)
         return {"change": change, **cards(asked.refs)}
@@ -165,6 +170,8 @@ def application(desk: Desk, token: str, port: int) -> Flask:
         "during": (during, Place, desk.reading),
         "beside": (beside, Asked, desk.reading),
         "counts": (lambda wanted: {"counts": desk.ledger.counts(wanted.label)}, Wanted, desk.reading),
+        "more": (more, Asked, desk.reading),
+        "finding": (lambda _: finder.state, Asked, nullcontext),
         "judge": (judge, Asked, desk.writing),
         "draw": (draw, Place, desk.writing),
         "undo": (undo, Asked, desk.writing),

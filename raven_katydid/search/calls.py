@@ -49,7 +49,8 @@ class Calls:
     def all_in(self, bins: slice, gap_s: float) -> list[Sound]:
         """Those that are loudest within these bins."""
         power, hop_s = self._spectrogram.power, self._spectrogram.hop_s
-        seeds, found = self._seeds.copy(), []
+        seeds = self._seeds.copy()
+        found: list[Sound] = []
         is_taken = np.zeros(power.shape, bool)
         cells, places = np.nonzero(seeds[:, bins] > _SEED)
         places += bins.start
@@ -63,7 +64,7 @@ class Calls:
                 continue
             if (left := left - 1) < 0:
                 break
-            sound = self._grown(cell, place, gap_s, *everywhere, is_taken)
+            sound = self._grown(self._loudest(cell, place, everywhere[0]), place, gap_s, *everywhere, is_taken)
             if not any(_is_part(sound, louder) for louder in found):
                 found.append(sound)
             band = self._skirts(sound)
@@ -81,17 +82,22 @@ class Calls:
         if seeds.max() < _SEED_IN_BOX:
             return None
         cell, place = np.add(np.unravel_index(seeds.argmax(), seeds.shape), (first, bins.start)).tolist()
-        is_taken = np.zeros(self._spectrogram.power.shape, bool)
-        whole, band = slice(0, len(is_taken)), slice(max(0, bins.start - 2), min(is_taken.shape[1], bins.stop + 2))
+        length, width = self._spectrogram.power.shape
+        is_taken = np.zeros((length, width), bool)
+        whole, band = slice(0, length), slice(max(0, bins.start - 2), min(width, bins.stop + 2))
         frames = slice(min(frames.start, cell * _CELL), max(frames.stop, (cell + 1) * _CELL))
-        boxed = self._grown(cell, place, max(GAPS_S), frames, band, is_taken)
-        fits = [_fit(boxed.frames, self._grown(cell, place, gap_s, whole, band, is_taken).frames) for gap_s in GAPS_S]
+        at = self._loudest(cell, place, frames)
+        boxed = self._grown(at, place, max(GAPS_S), frames, band, is_taken)
+        fits = [_fit(boxed.frames, self._grown(at, place, gap_s, whole, band, is_taken).frames) for gap_s in GAPS_S]
         return boxed, next(gap_s for gap_s, fit in zip(GAPS_S, fits, strict=True) if fit >= 0.7 * max(fits)), max(fits)
 
-    def _grown(self, cell: int, place: int, gap_s: float, frames: slice, bins: slice, is_taken: np.ndarray) -> Sound:
+    def _loudest(self, cell: int, place: int, frames: slice) -> int:
+        """The frame that made a seed."""
+        first, stop = max(frames.start, (cell - 2) * _CELL), min(frames.stop, (cell + 2) * _CELL)
+        return first + int(self._spectrogram.power[first:stop, place].argmax())
+
+    def _grown(self, at: int, place: int, gap_s: float, frames: slice, bins: slice, is_taken: np.ndarray) -> Sound:
         power, hop_s = self._spectrogram.power, self._spectrogram.hop_s
-        first = max(frames.start, (cell - 2) * _CELL)
-        at = first + int(power[first : min(frames.stop, (cell + 2) * _CELL), place].argmax())
         gap, reach = round(gap_s / hop_s), round(min(4, 0.2 + 25 * gap_s) / hop_s)
         near = slice(max(frames.start, at - reach), min(frames.stop, at + reach))
         own = slice(max(near.start, at - _CELL), min(near.stop, at + _CELL + 1))

@@ -33,8 +33,8 @@ class Matcher:
         """From one recording's verdicts, in its sounds' time. Returns the label of each call that it learnt."""
         learnt = []
         for row, (said, verdict, classes) in enumerate(
-            zip(*map(verdicts.get, ("label", "verdict", "classes")), strict=True)
-        ):  # type: ignore[call-overload]
+            zip(verdicts["label"], verdicts["verdict"], verdicts["classes"], strict=True)
+        ):
             fit = box_fit(sounds, take(verdicts, [row])) * (sounds["channel"] == verdicts["channel"][row])
             if not len(fit) or fit.max() < _LEAST_FIT:
                 continue
@@ -47,7 +47,7 @@ class Matcher:
                     self.rejected[label] = np.vstack([self.rejected[label], traits])
         return learnt
 
-    def scores(self, traits: Values) -> NDArray[np.float32]:
+    def scores(self, traits: Values) -> Values:
         """From 0 to 1, as [labels, sounds]."""
         traits = traits.astype(np.float32)
         away = np.array([_from_kind(traits, examples) for examples in self.wanted.values()])

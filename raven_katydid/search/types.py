@@ -10,7 +10,7 @@ FEWEST = 5
 """A sound recurs if there are so many like it."""
 _WIDTH = 1.6
 """Two groups are one if their sounds lie nearer than this on average."""
-_REACH = 1.5
+_REACH = 1.8
 _CLEAR_DB = 10
 _AT_ONCE, _ROUNDS = 3000, 4
 

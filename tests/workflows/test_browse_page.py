@@ -144,3 +144,18 @@ def test_names_stay_text_and_classes_are_renamed_and_merged(page, tmp_path):
         assert occupancy(folder) == {("Zvenella", "a&amp;"): "11"}
         press(page, "z")
         expect(names).to_have_text(["type 2", "Zvenella"])
+
+
+def test_more_like_this_searches_the_recordings_and_opens_the_matches(page, tmp_path):
+    folder = results_of(tmp_path, [("a/1", "bat", 1, 1.2), ("a/2", "other", 2, 2.2)], with_audio=True)
+    with raven_katydid.browse(folder, no_open=True) as browsing:
+        page.goto(browsing.address)
+        page.get_by_text("bat").first.click()
+        expect(page.locator(".card.selected")).to_be_visible()
+        press(page, "m")
+        link = page.locator("#more a")
+        expect(link).to_contain_text("matches in “results more”")
+        page.goto(link.get_attribute("href"))
+        expect(page.locator("#home")).to_have_text("results more")
+    found = read_results(tmp_path / "results more").detections.query("score > 0.5")
+    assert found.label.tolist() == ["bat"] * 2 and found.begin_s.tolist() == pytest.approx([1, 2], abs=0.005)

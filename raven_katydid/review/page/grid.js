@@ -3,6 +3,7 @@
 import { $, clamp, count, hertz, lay, make, measures, seconds, verdictText } from "./dom.js";
 import { change } from "./history.js";
 import { boxOf, isSame, soundOf, verdictKeys, viewAround } from "./judging.js";
+import { moreKey } from "./more.js";
 import { detectionsOf } from "./overview.js";
 import { go, here, note } from "./route.js";
 import { ask, faultOf, stretchUrl } from "./server.js";
@@ -194,6 +195,7 @@ export const keys = [
   { keys: ["Shift+f"], name: "The rest are false", help: "Mark the page's unreviewed cards false", does: () => judgeRest("false") },
   { keys: [" "], name: "Play", does: listen },
   { keys: ["Enter"], name: "Open", help: "Open it in its recording", does: open },
+  moreKey(selected),
   { keys: ["n", "PageDown"], name: "Next page", does: () => forward(false) },
   { keys: ["p", "PageUp"], name: "Previous", help: "Previous page", does: back },
   { keys: ["ArrowRight"], help: "Next card", repeats: true, does: () => select(at + 1) },

@@ -3,6 +3,7 @@
 import { $, make } from "./dom.js";
 import * as grid from "./grid.js";
 import { undo } from "./history.js";
+import { follow } from "./more.js";
 import * as overview from "./overview.js";
 import * as recording from "./recording.js";
 import { go, here, linkTo, onRoute } from "./route.js";
@@ -84,6 +85,7 @@ addEventListener("resize", () => {
   resizing = setTimeout(() => screen?.resize?.(), RESIZE_WAIT_MS);
 });
 
+ask("finding").then((state) => state.error || follow(state));
 ask("overview").then(({ name, sites }) => {
   document.title = `${name} · raven-katydid`;
   $("home").textContent = name;

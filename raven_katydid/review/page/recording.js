@@ -5,6 +5,7 @@ import { chooseClass } from "./chooser.js";
 import { $, clamp, count, lay, make, measures, percent, verdictText } from "./dom.js";
 import { change } from "./history.js";
 import { boxOf, isSame, soundOf, topOf, verdictKeys, viewAround } from "./judging.js";
+import { moreKey } from "./more.js";
 import { go, here } from "./route.js";
 import { ask, faultOf, stretchUrl } from "./server.js";
 import { play, stop } from "./sound.js";
@@ -200,6 +201,7 @@ export const keys = [
   ...verdictKeys(() => chosen, (said) => save("judge", { refs: [chosen.ref], ...said })),
   { keys: [" "], name: "Play", help: "Play the box", does: () => play(opened, chosen && within(chosen.box) ? soundOf(chosen) : view, stage, view) },
   { keys: ["Shift+ "], name: "Play all", help: "Play all that is shown", does: () => play(opened, view, stage, view) },
+  moreKey(() => chosen),
   { keys: ["n"], name: "Next box", repeats: true, does: () => step(1) },
   { keys: ["p"], help: "Previous box", repeats: true, does: () => step(-1) },
   { keys: ["+", "="], name: "Zoom in", help: "Zoom in, as the wheel does. Ctrl and the wheel zoom the band.", repeats: true, does: () => zoom(0.5, TIME) },
