@@ -48,9 +48,9 @@ class Example:
 
     @property
     def traits(self) -> Values:
-        """A row for each call, or one for a song."""
-        traits = self.sounds["traits"].astype(np.float32)
-        return traits if self.gap_s else traits.mean(axis=0, keepdims=True)
+        """A row for each call, and one for its song."""
+        traits, is_song = self.sounds["traits"].astype(np.float32), self.sounds["is_song"]
+        return np.vstack([traits[~is_song], traits[is_song].mean(axis=0)]) if is_song.any() else traits
 
     @property
     def least_rate(self) -> float:
@@ -155,15 +155,16 @@ def _in_box(spectrogram: Spectrogram, frames: slice, bins: slice) -> tuple[list[
 
 
 def _in_stretch(spectrogram: Spectrogram, frames: slice, bins: slice) -> tuple[list[Sound], float | None]:
-    """A few clear calls in a quiet stretch are examples each. Anything else is a song."""
+    """Its song. If that is a few clear calls with quiet between them, each is an example too."""
     calls = Calls(spectrogram).all_in(bins, GAPS_S[0])
     calls = _loudest(spectrogram, [one for one in calls if frames.start <= one.frames.start < frames.stop])
+    songs = _loudest(spectrogram, songs_in(spectrogram, frames, bins))
     filled = sum(one.frames.stop - one.frames.start for one in calls) / (frames.stop - frames.start)
-    if calls and filled < _SPARSE_SHARE and calls[0].contrast_db > _ALONE_DB:
-        return calls[:_LOUDEST_CALLS], GAPS_S[0]
-    if songs := _loudest(spectrogram, songs_in(spectrogram, frames, bins)):
-        return songs, None
-    return calls[:_LOUDEST_CALLS], GAPS_S[0]
+    if calls and (not songs or (filled < _SPARSE_SHARE and calls[0].contrast_db > _ALONE_DB)):
+        band = calls[0].bins
+        own = [one for one in songs if one.bins.start < band.stop and band.start < one.bins.stop]
+        return calls[:_LOUDEST_CALLS] + own, GAPS_S[0]
+    return songs, None
 
 
 def _loudest(spectrogram: Spectrogram, sounds: list[Sound]) -> list[Sound]:

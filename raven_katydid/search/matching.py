@@ -10,10 +10,9 @@ from raven_katydid.annotations.frame import Columns, concatenate, rows_by_value,
 from raven_katydid.annotations.verdict_words import FALSE
 from raven_katydid.search.sounds import BOX, TRAIT_COUNT, Values, box_fit, distances, same_sounds
 
-_HALF_AT = 1.8
-"""The distance that scores 0.5."""
+_HALF_AT = 1.5
 _NO_RIVAL = 3.0
-_RIVALRY = 0.6
+"""A rival that is further away counts as this near. Without one, a distance of about 2 scores 0.5."""
 _LEAST_SCORE = 0.01
 _LEAST_FIT = 0.3
 _AT_ONCE = 2000
@@ -55,7 +54,7 @@ class Matcher:
         rival = np.minimum(np.where(away == best, second, best), _NO_RIVAL)
         for row, rejected in zip(rival, self.rejected.values(), strict=True):
             np.minimum(row, distances(traits, rejected).min(axis=1, initial=np.inf), out=row)
-        return 1 / (1 + (away * ((away + 0.01) / (rival + 0.01)) ** _RIVALRY / _HALF_AT) ** 3)
+        return 1 / (1 + np.square(away * (away + 0.01) / (rival + 0.01) / _HALF_AT))
 
     def matches(self, sounds: Columns, labels: Sequence[str], count: Mapping[str, int]) -> Columns:
         """The best `count` of each of these labels in one recording. A call has at most one box of each."""

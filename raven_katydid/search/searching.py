@@ -70,7 +70,7 @@ def find_matches(
 def _hearing_for(examples: Sequence[Example]) -> Hearing:
     sounds, gaps_s = concatenate([one.sounds for one in examples]), {one.gap_s for one in examples}
     band_hz = float(sounds["low_hz"].min()) / _BAND_LEEWAY, float(sounds["high_hz"].max()) * _BAND_LEEWAY
-    return Hearing(*band_hz, tuple(sorted(filter(None, gaps_s))), None in gaps_s)
+    return Hearing(*band_hz, tuple(sorted(filter(None, gaps_s))), bool(sounds["is_song"].any()))
 
 
 def _refuse_unheard(examples: Sequence[Example], intake: Intake) -> None:

@@ -31,7 +31,7 @@ def _in_piece(spectrogram: Spectrogram, frames: slice, bins: slice) -> list[Soun
         return []
     spectrum = power.mean(axis=0)
     smooth = np.convolve(np.pad(spectrum, 1, "edge"), (0.25, 0.5, 0.25), "valid")
-    tops = 1 + np.flatnonzero((smooth[1:-1] > smooth[:-2]) & (smooth[1:-1] >= smooth[2:]))
+    tops = 1 + np.flatnonzero((smooth[1:] > smooth[:-1]) & (smooth[1:] >= np.r_[smooth[2:], 0]))
     tops = tops[(tops >= bins.start) & (tops < bins.stop) & (smooth[tops] > smooth.max() * 1e-5)]
     found: list[Sound] = []
     for top in tops[np.argsort(-smooth[tops])].tolist():
@@ -39,7 +39,8 @@ def _in_piece(spectrogram: Spectrogram, frames: slice, bins: slice) -> list[Soun
         lower = around(smooth <= smooth[top], top, 0)
         first, last = lower.start + int(smooth[lower.start : top + 1].argmin()), top
         last += int(smooth[top : lower.stop].argmin())
-        prominence = smooth[top] / max(smooth[first], smooth[last])
+        # A song may go on above the Nyquist frequency, and then has no valley on that side.
+        prominence = smooth[top] / max(smooth[first], smooth[last] * (lower.stop < len(smooth)))
         if prominence < _LEAST_PROMINENCE or any(one.bins.start <= top < one.bins.stop for one in found):
             continue
         slopes = slice(first, last + 1)
