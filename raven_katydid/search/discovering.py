@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 
 MOST_TYPES = 150
 MOST_OF_A_TYPE = 2000
+_CLEAR_CALL_DB, _CLEAR_SONG_DB = 10, 5
 _MOST_SOUNDS = 250_000
 
 
@@ -99,7 +100,9 @@ def _spread(count: int, most: int) -> np.ndarray:
 
 
 def _by_type(sounds: Columns) -> dict[str, Columns]:
-    kind, typical = types_of(sounds.pop("traits"), np.where(sounds["is_song"], np.inf, sounds["contrast_db"]))
+    kind, typical = types_of(
+        sounds.pop("traits"), sounds["contrast_db"] >= np.where(sounds["is_song"], _CLEAR_SONG_DB, _CLEAR_CALL_DB)
+    )
     sounds["score"], count, types = typical.astype(float).round(4), kind.max(initial=-1) + 1, {}
     if count > MOST_TYPES:
         log.warning("Of %d types, the %d commonest are kept. For the rest, narrow --band.", count, MOST_TYPES)

@@ -11,7 +11,7 @@ from raven_katydid.search.sounds import Sound, Spectrogram, Values, around, mean
 
 PIECE_S = 5.0
 _RANGE = 10 ** (15 / 10)
-_LEAST_PROMINENCE = 10 ** (5 / 10)
+_LEAST_PROMINENCE = 10 ** (3 / 10)
 _MOST_AT_ONCE = 4
 _FEWEST_FRAMES = 16
 _RATES_HZ = np.geomspace(0.7, 360, 73)
@@ -44,7 +44,7 @@ def _in_piece(spectrogram: Spectrogram, frames: slice, bins: slice) -> list[Soun
         if prominence < _LEAST_PROMINENCE or any(one.bins.start <= top < one.bins.stop for one in found):
             continue
         slopes = slice(first, last + 1)
-        inner = around(smooth[slopes] > smooth[top] / _RANGE, top - first, 1)
+        inner = around(smooth[slopes] > smooth[top] / min(_RANGE, prominence**0.6), top - first, 1)
         band = slice(first + inner.start, first + inner.stop)
         envelope = power[:, band].sum(axis=1, dtype=float)
         slow = smoothed(envelope, 2)
@@ -69,7 +69,7 @@ def _timbre(spectrogram: Spectrogram, power: Values, slopes: slice, band: slice,
     share[slopes] = peak[slopes] = 1
     edges, spectrum = _PITCHES_HZ / spectrogram.bin_hz - 1, spectrum / spectrum[band].max()
     shape = np.log10(means_between(spectrum * peak, edges[::2]) + 0.003)
-    whole = np.log10(means_between(spectrum * share, edges) + 1e-4)
+    whole = np.log10(means_between(spectrum * share, edges) + 1e-3)
     return np.concatenate([0.2 * shape, 0.46 * (whole - gaussian_filter1d(whole, 3))])
 
 

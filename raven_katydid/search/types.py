@@ -11,11 +11,10 @@ FEWEST = 5
 _WIDTH = 1.6
 """Two groups are one if their sounds lie nearer than this on average."""
 _REACH = 1.8
-_CLEAR_DB = 10
 _AT_ONCE, _ROUNDS = 3000, 4
 
 
-def types_of(traits: Values, contrast_db: Values) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+def types_of(traits: Values, is_clear: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
     """Each sound's type, counted from 0 with the commonest first, or -1. Also how typical it is, from 0 to 1.
 
     Clear sounds found the types, a few thousand at a time. Each round takes those that fit none so far, so that a rare
@@ -24,7 +23,7 @@ def types_of(traits: Values, contrast_db: Values) -> tuple[NDArray[np.intp], NDA
     random, centres = np.random.default_rng(0), np.empty((0, traits.shape[1]), np.float32)
     kind, away = np.full(len(traits), -1), np.full(len(traits), np.inf, np.float32)
     for _ in range(_ROUNDS):
-        free = np.flatnonzero((away > _REACH) & (contrast_db >= _CLEAR_DB))
+        free = np.flatnonzero((away > _REACH) & is_clear)
         if len(free) < FEWEST:
             break
         drawn = traits[np.sort(random.permutation(free)[:_AT_ONCE])].astype(np.float32)
