@@ -61,7 +61,7 @@ class Example:
 def selections_in(
     source: Path, archive: Sequence[str], *, folder_labels: bool, label_columns: Sequence[str]
 ) -> Columns:
-    """As Raven shows them. A whole file has no end. A table's audio lies beside it or in the archive."""
+    """As Raven shows them. A whole file has no end. A table's audio lies where it says, beside it, or in the archive."""
     require_existing([source])
     if source.is_dir() and journal_files(source):
         results = read_results(source).judged()
@@ -96,6 +96,8 @@ def _whole_files(labelled: Sequence[tuple[Path, str]]) -> Columns:
 
 def _in_tables(source: Path, archive: Sequence[str], label_columns: Sequence[str]) -> Columns:
     near = find_recordings(source) if source.is_dir() else find_recordings(source.parent, recursive=False)
+    named = map(Path, set(read_archive([source], label_columns=label_columns).columns["file"]))
+    near = sorted({*near, *(path for path in named if path.is_absolute() and path.is_file())})
     stems = {path.stem for path in near}
     audio = AudioIndex([*near, *(path for path in map(Path, archive) if path.stem not in stems)])
     tables = read_archive([source], label_columns=label_columns, audio=audio).as_annotations()

@@ -35,6 +35,14 @@ def test_whole_files_stand_for_their_calls_or_their_song_at_any_rate(tmp_path):
     assert found.begin_s["high"] == pytest.approx(4, abs=0.02) and found.file["drone"].endswith("chorus.wav")
 
 
+def test_a_table_means_the_recording_that_it_names_and_not_a_namesake_in_the_archive(tmp_path):
+    boxes = raven_katydid.read_annotations(example_in(tmp_path), audio=tmp_path / "examples")
+    raven_katydid.write_annotations(boxes, tmp_path / "elsewhere.txt")
+    night(tmp_path / "archive/one.wav", [(1, FAST), (3, SLOW)])
+    raven_katydid.search(tmp_path / "elsewhere.txt", tmp_path / "archive", out=tmp_path / "out", count=1)
+    assert best(tmp_path / "out").begin_s.tolist() == pytest.approx([3], abs=0.005)
+
+
 def test_calls_where_blocks_meet_are_found_once_on_their_channel(tmp_path):
     import soundfile
 
