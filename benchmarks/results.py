@@ -1,16 +1,15 @@
 """Large results folders, lower sample rates, and `detect` beside another copy of this project.
 
-`--only before` needs RAVEN_KATYDID_BEFORE to name a folder that holds that copy's packages.
+`--only speed_before` needs RAVEN_KATYDID_BEFORE to name a folder that holds that copy's packages.
 """
 
-import os
 import statistics
 import sys
 
 import numpy as np
 import soundfile
 import soxr
-from common import arguments, fresh, ours, study, timed, trained
+from common import arguments, before, fresh, ours, study, timed, trained
 
 from raven_katydid import read_results
 
@@ -41,10 +40,10 @@ def archive(work, count, seconds):
 
 
 def large(work):
-    """At a threshold of 0 each class has one detection in each file, so ten classes give a million."""
+    """By the paper's grouping at a threshold of 0, each class has one detection in each file, so ten give a million."""
     model, audio = trained(work, "stream"), archive(work, 100_000, 0.25)
     only = [f"--only={kind} {rank}" for kind in ("Click", "Buzz") for rank in range(1, 6)]
-    command = ["detect", model, audio, "--out", fresh(work / "large"), "--threshold", 0, *only]
+    command = ["detect", model, audio, "--out", fresh(work / "large"), "--threshold", 0, "--grouping=paper", *only]
     for title in ("First run", "Again, with nothing to do"):
         run = ours(*command)
         print(f"{title}: {run.seconds:.1f} s, {run.peak_mb:.0f} MB", flush=True)
@@ -56,18 +55,18 @@ def large(work):
     print(f"activity: {run.seconds:.1f} s, {run.peak_mb:.0f} MB")
 
 
-def before(work):
-    """Turn and turn about, with a model that the earlier copy trained."""
-    earlier = {"PYTHONPATH": os.environ["RAVEN_KATYDID_BEFORE"]}
-    program = [sys.executable, "-P", "-m", "raven_katydid"]
-    if not (work / "demo-before").exists():
-        timed(*program, "demo", work / "demo-before", env=earlier)
+def speed_before(work):
+    """Turn and turn about, each with the model of its own demo."""
+    programs = {"before": before, "now": ours}
+    for name, program in programs.items():
+        if not (work / f"demo-{name}").exists():
+            program("demo", work / f"demo-{name}")
     for count, seconds in [(24, 600), (4000, 3)]:
         times = {"before": [], "now": []}
         for _ in range(5):
-            for name, env in [("before", earlier), ("now", None)]:
-                options = [work / "demo-before/model", archive(work, count, seconds), "--out", fresh(work / "out")]
-                times[name].append(timed(*program, "detect", *options, env=env).seconds)
+            for name, program in programs.items():
+                options = [work / f"demo-{name}/model", archive(work, count, seconds), "--out", fresh(work / "out")]
+                times[name].append(program("detect", *options).seconds)
         medians = ", ".join(f"{name} {statistics.median(own):.2f} s" for name, own in times.items())
         print(f"{count} files of {seconds} s: {medians}", flush=True)
 
@@ -94,6 +93,6 @@ def rates(work):
 
 
 if __name__ == "__main__":
-    work, parts = arguments(__doc__, ["large", "rates", "before"])
+    work, parts = arguments(__doc__, ["large", "rates", "speed_before"])
     for part in parts:
         globals()[part](work)

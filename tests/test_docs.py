@@ -50,7 +50,10 @@ def test_every_command_and_python_block_in_the_manual_runs(tmp_path, monkeypatch
                 assert result.exit_code == 0, f"{page.name}: {line}\n{result.output}"
                 do_what_the_reader_would(*arguments[:2])
                 done.add(line)
-    assert {line.split()[1] for line in done} == main.commands.keys() - {"demo"}
+    assert {line.split()[1] for line in done} == main.commands.keys() - {
+        "demo",
+        "browse",
+    }  # which runs until it is stopped
     for code in (code for page in PAGES for code in blocks(page, "python")):
         exec(code, {})
     assert Path("crickets.csv").exists()

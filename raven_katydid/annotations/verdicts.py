@@ -31,6 +31,7 @@ VERDICT, WEIGHT, FIRST_OPINION, SECOND_OPINION = "Verdict", WEIGHT_HEADER, "Verd
 CHOSEN = "Chosen Class"
 """Repeats a class that was chosen in `browse`, which makes it known wherever the table is taken."""
 DENIED = "denied"
+"""A column that selections may have. A background row with a class in it says only that this class is absent."""
 
 _HEADER_BYTES = 1 << 14
 _MOST_FAULTS = 10
@@ -54,12 +55,15 @@ class Verdicts:
     def as_annotations(self) -> Columns:
         """A row for each class that calls. What is unsure or unreviewed gets a blank label.
 
-        What is false is labelled background, and has the detection's class under `DENIED`.
+        What is false is labelled background. It, and what was given another class, has its own under `DENIED`.
         """
         is_false = self.verdict == FALSE
         labels = [names or (BACKGROUND if false else "",) for names, false in zip(self.classes, is_false, strict=True)]
         rows = np.repeat(np.arange(len(labels)), np.array(list(map(len, labels)), int))
-        columns = take(self.detections | {DENIED: np.where(is_false, self.detections["label"], "")}, rows)
+        is_wrong = [
+            names != ("",) and own not in names for own, names in zip(self.detections["label"], labels, strict=True)
+        ]
+        columns = take(self.detections | {DENIED: np.where(is_wrong, self.detections["label"], "")}, rows)
         return columns | {"label": np.array([name for names in labels for name in names], object)}
 
 

@@ -64,10 +64,6 @@ class LabelledRecording:
     """Set when all that we know is that these classes call somewhere in the recording."""
     time_expansion: int | None = None
 
-    @property
-    def folder_class(self) -> str | None:
-        return next(iter(self.folder_classes), None)
-
     def mixed_down(self) -> "LabelledRecording":
         return replace(self, selections=self.selections | {"channel": np.ones_like(self.selections["channel"])})
 

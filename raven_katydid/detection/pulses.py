@@ -10,7 +10,7 @@ _FINEST_S, _COARSEST_S = 0.00025, 0.001
 _SHORTEST_PERIOD_S = 0.002
 _MOST_LAGS = 1000
 _LEAST_LIKENESS = 0.2
-"""Of the envelope and itself one period later."""
+"""Of the envelope and itself one period later. A short one needs more, as chance could give it that."""
 _LEAST_SWING = 0.12
 """Of the mean amplitude. Less than this is a steady sound."""
 _DIP = 0.7
@@ -30,11 +30,12 @@ def count_pulses(power: Values, step_s: float, noise: float) -> tuple[float, flo
         )
     amplitude = np.sqrt(power, dtype=float)
     period = _period(amplitude, math.ceil(_SHORTEST_PERIOD_S / step_s))
-    reach = int((period or len(power)) / (8 if period else 16))
+    shortest = _SHORTEST_PERIOD_S / step_s
+    reach = int(period / 8 if period else max(len(power) / 16, shortest / 4))
     smooth = smoothed(amplitude, reach)
     if smooth.max() ** 2 < 3 * noise and not period:
         return math.nan, math.nan
-    peaks = _peaks(smooth, max(_FAINTEST * smooth.max(), 1.3 * math.sqrt(noise)), 0.6 * period)
+    peaks = _peaks(smooth, max(_FAINTEST * smooth.max(), 1.3 * math.sqrt(noise)), 0.6 * period or shortest)
     if len(peaks) < 2:  # a beat can be plain where no one pulse is
         return (math.nan, 1 / (step_s * period)) if len(power) > 8 * period > 0 else (len(peaks) or math.nan, math.nan)
     intervals = np.diff(peaks)
@@ -70,7 +71,7 @@ def _period(amplitude: Values, shortest: int) -> float:
     middle = likeness[1:-1]
     lags = 1 + np.flatnonzero((middle > likeness[:-2]) & (middle >= likeness[2:]) & (rise[1:-1] > 0.25 * likeness[0]))
     lags = lags[lags >= shortest]
-    if not len(lags) or (best := likeness[lags].max()) < _LEAST_LIKENESS * likeness[0]:
+    if not len(lags) or (best := likeness[lags].max()) < max(_LEAST_LIKENESS, 2.5 / math.sqrt(count)) * likeness[0]:
         return 0
     first = lags[likeness[lags] >= 0.7 * best][0]
     near = lags[(lags >= first) & (lags < 1.4 * first)]

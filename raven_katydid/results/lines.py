@@ -53,6 +53,10 @@ def decoded(text: bytes) -> Line | dict[str, Any]:
     return msgspec.convert(json.loads(head), Line) if b"\\udc" in head else _LINE.decode(head)
 
 
+def detections_text(line: bytes) -> bytes:
+    return line.partition(_DETECTIONS)[2][:-2] or b"{}"
+
+
 def detections_on(text: bytes) -> Stored:
-    detections: Stored = _STORED.decode(text.partition(_DETECTIONS)[2][:-2] or b"{}")
+    detections: Stored = _STORED.decode(detections_text(text))
     return detections

@@ -17,6 +17,7 @@ from raven_katydid.errors import KatydidError
 from raven_katydid.results.entries import Entry
 from raven_katydid.results.frames import objects, stored_detections
 from raven_katydid.results.journal import Journal
+from raven_katydid.results.lines import detections_text
 from raven_katydid.results.plan import JOURNAL_FOLDER
 from raven_katydid.spans import expand_ranges
 
@@ -63,7 +64,7 @@ class Skimmer:
                     files[journal] = stack.enter_context(Path(journal).open("rb"))
                 files[journal].seek(position)
                 try:
-                    yield decoder.decode(files[journal].readline().partition(b',"detections":')[2][:-2])
+                    yield decoder.decode(detections_text(files[journal].readline()))
                 except msgspec.DecodeError as error:
                     raise KatydidError(f"{journal}: is damaged at byte {position:,}.") from error
 

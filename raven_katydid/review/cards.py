@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from raven_katydid.annotations.measured import MEASURED
 from raven_katydid.annotations.verdict_words import CONFIRMED, FALSE
 from raven_katydid.errors import UsageError
 from raven_katydid.results.verdicts import BOX, PLACE
@@ -16,7 +17,6 @@ from raven_katydid.review.ledger import RELABELLED, STATES, Added, Ledger, state
 from raven_katydid.review.verdict_table import Said
 from raven_katydid.review.visits import Visits
 
-MEASUREMENTS = ("duration_s", "peak_hz", "bandwidth_hz", "snr_db", "pulses", "pulse_rate_hz")
 _Z = 1.96
 _SAME_ID_S = 0.002
 
@@ -76,7 +76,7 @@ def described(card: Card, ledger: Ledger, visits: Visits) -> dict[str, Any]:
     box = recordings.as_in_file(recording).to_played({edge: np.array([said[edge]]) for edge in BOX})
     time = visits.times(np.array([at]), np.array([said["begin_s"]]))[0]
     measured = {
-        name: ledger.found[name][card.row] for name in MEASUREMENTS if name in ledger.found and card.row is not None
+        name: ledger.found[name][card.row] for name in MEASURED if name in ledger.found and card.row is not None
     }
     if card.row is not None and any(abs(said[edge] - ledger.found[edge][card.row]) > 1e-4 for edge in BOX):
         measured = {}  # of the box as it was

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from raven_katydid.annotations.headers import MODEL_HEADER
@@ -64,11 +65,14 @@ def calibrate(
         raise UsageError(f"{model}: is another program's model, and is not changed. Name a new folder with --out.")
 
     if reviewed:
-        said = read_verdicts(reviewed)
-        if others := set(said.detections.get(MODEL_HEADER, ())) - {opened.name, "", None}:
+        said = read_verdicts(reviewed, classes=card.class_names)
+        models = said.detections.get(MODEL_HEADER, np.full(len(said.verdict), "", object))
+        is_others = models.astype(bool) & (models != opened.name)
+        if is_others.any() and not (models == opened.name).any():
             raise KatydidError(
-                f"{reviewed[0]}: has the scores of another model ({min(others)}) than {model} ({opened.name})."
+                f"{reviewed[0]}: has the scores of another model ({models[is_others][0]}) than {model} ({opened.name})."
             )
+        said.detections["score"][is_others] = np.nan  # verdicts outlive a model, and its scores do not
         choices = from_verdicts(said, [one.name for one in card.classes if not one.suppress], precision)
     else:
         found = annotated_audio(

@@ -88,7 +88,8 @@ def evaluate(
         time_expansion=time_expansion,
     )
     index = AudioIndex(recording.path for recording in found.recordings)
-    reviewed = read_verdicts(as_paths(verdicts), index) if as_paths(verdicts) else None
+    known = [*found.labels, *(card.class_names if card else ())]
+    reviewed = read_verdicts(as_paths(verdicts), index, classes=known) if as_paths(verdicts) else None
     detector = opened.name if opened else tested.name
 
     def test(recordings: Sequence[LabelledRecording]) -> Trial:

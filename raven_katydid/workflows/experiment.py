@@ -168,7 +168,7 @@ def _identity(settings: str, recordings: Sequence[LabelledRecording]) -> str:
         (
             one.path,
             file_stamp(one.path),
-            one.folder_class,
+            one.folder_classes,
             one.fully_annotated,
             *(one.selections[name].tolist() for name in ("channel", "begin_s", "end_s", "label")),
         )

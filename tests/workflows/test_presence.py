@@ -16,7 +16,7 @@ def labelled(folder, *options):
     assert result.exit_code == 0, result.output
     settings = load_project(folder / "p").settings
     recordings = survey(settings.source, settings.classes).recordings
-    return {one.path.stem: one.folder_class or list(one.selections["label"]) for one in recordings}
+    return {one.path.stem: "".join(one.folder_classes) or list(one.selections["label"]) for one in recordings}
 
 
 @pytest.mark.parametrize(
