@@ -28,13 +28,15 @@ Place = tuple[int, int, int]
 Targets = tuple[NDArray[np.float32], NDArray[np.float32]]
 
 
-class _Call(NamedTuple):
+class Call(NamedTuple):
     first: int
     stop: int
     number: int
     low: float
     high: float
     has_band: bool
+    low_hz: float
+    high_hz: float
     is_alone: bool
     """It is a confirmed detection, which says nothing of other calls near it."""
 
@@ -58,7 +60,7 @@ class BoxTargets:
             )
             steps = front_end.band_steps(hertz) - front_end.band_steps(usual_hz[classes])
             is_alone = is_filled(calls, REVIEWED) & (not recording.fully_annotated)
-            table = np.column_stack([edges, classes, steps, is_filled(calls, HAS_BAND), is_alone])
+            table = np.column_stack([edges, classes, steps, is_filled(calls, HAS_BAND), hertz, is_alone])
             for channel, rows in rows_by_value(calls["channel"]).items():
                 own = table[rows][np.argsort(edges[rows, 0], kind="stable")]
                 self._calls[number, channel - 1] = own, own[:, 0].copy(), np.maximum.accumulate(own[:, 1])
@@ -70,7 +72,7 @@ class BoxTargets:
         second has rows of a cell, a class, the two steps from that class's usual band to the call's, and a weight.
         """
         frames = self.shapes[0][0]
-        calls = [call for place in places for call in self._calls_at(place) if labels[call.number] != UNKNOWN]
+        calls = [call for place in places for call in self.calls_at(place) if labels[call.number] != UNKNOWN]
         weights = np.where(labels == UNKNOWN, 0, np.float32(-_ABSENT_WEIGHT))
         for call in calls:
             weights[call.number] = 0 if call.is_alone else -1
@@ -88,7 +90,7 @@ class BoxTargets:
                 bands[point] = frame // FRAMES_PER_CELL, number, low, high, 1
         return inside, bands
 
-    def _calls_at(self, place: Place) -> list[_Call]:
+    def calls_at(self, place: Place) -> list[Call]:
         if place[:2] not in self._calls:
             return []
         (table, begins, reach), first, hop = self._calls[place[:2]], place[2], self.front_end.hop
@@ -99,7 +101,7 @@ class BoxTargets:
             middle, half = (begin + end - 2 * first) / (2 * hop) - 0.5, max(1, (end - begin) / (2 * hop))
             frames = math.floor(middle - half + 0.5), math.floor(middle + half + 0.5)
             if frames[1] > 0 and frames[0] <= self.front_end.frames:
-                calls.append(_Call(*frames, int(number), *others))
+                calls.append(Call(*frames, int(number), *others))
         return calls
 
 

@@ -19,7 +19,7 @@ from raven_katydid.audio.front_end import DB_PER_NEPER, QUIETEST_PEAK
 from raven_katydid.audio.recording import Samples
 from raven_katydid.dataset.segments import Segments
 from raven_katydid.networks.spectrogram import Tensor
-from raven_katydid.plugin.band_power import PowerMixer
+from raven_katydid.plugin.band_power import Mixing, PowerMixer
 
 Range = tuple[float, float]
 Random = np.random.Generator
@@ -106,10 +106,10 @@ class Echo(Seeded, Temporal):
         delayed = tf.pad(clip, [[delay, 0]])[: clip.shape[-1]]
         return clip + _gain(db) * tf.ensure_shape(delayed, clip.shape)
 
-    def on_power(self, sound: Samples, mixer: PowerMixer, random: Random) -> Samples:
-        frames = random.uniform(*self.delay_ms) / 1000 * self.sample_rate / mixer.front_end.hop
+    def on_power(self, sound: Samples, mixing: Mixing) -> Samples:
+        frames = mixing.random.uniform(*self.delay_ms) / 1000 * self.sample_rate / mixing.mixer.front_end.hop
         delayed = sound.take(np.arange(len(sound)) - round(frames), axis=0, mode="clip")
-        return mixer.add(sound, delayed, 10 ** (random.uniform(*self.db) / 10), random)
+        return mixing.mixer.add(sound, delayed, 10 ** (mixing.random.uniform(*self.db) / 10), mixing.random)
 
 
 class VolumeRamp(Seeded, Temporal):
@@ -121,15 +121,16 @@ class VolumeRamp(Seeded, Temporal):
     def apply(self, clip: Tensor, seed: Tensor) -> Tensor:
         return _ramped(clip, *draw(seed, self.db, (-1, 1)))
 
-    def on_power(self, sound: Samples, mixer: PowerMixer, random: Random) -> Samples:
-        return _ramped_power(sound, self.db, random)
+    def on_power(self, sound: Samples, mixing: Mixing) -> Samples:
+        return _ramped_power(sound, self.db, mixing.random)
 
 
 class BackgroundInfusion(Seeded, Temporal):
     """Adds one of `backgrounds`, itself ramped, with its peak at `db` relative to the clip's.
 
     With `least_snr_db` it is never so loud that the clip's strongest moment stands less than that above it, in the
-    band where that moment lies. So `db` can reach far above 0 without a labelled call being lost.
+    band where that moment lies. So `db` can reach far above 0 without a labelled call being lost. On power,
+    that holds for the strongest moment of each boxed call.
     """
 
     def __init__(
@@ -145,16 +146,19 @@ class BackgroundInfusion(Seeded, Temporal):
             gain = tf.minimum(gain, _gain(_snr_db(clip, other) - self.least_snr_db))
         return clip + gain * other
 
-    def on_power(self, sound: Samples, mixer: PowerMixer, random: Random) -> Samples:
+    def on_power(self, sound: Samples, mixing: Mixing) -> Samples:
         assert isinstance(self.backgrounds, Segments)
-        place = self.backgrounds.place(int(random.random() * len(self.backgrounds)))
-        other = _ramped_power(mixer.store.read(place, random.uniform(-8, 8))[0], self.ramp_db, random)
-        gain = mixer.gain_for(sound, other, random.uniform(*self.db) - _NOISE_CREST_DB / 2)
+        place = self.backgrounds.place(int(mixing.random.random() * len(self.backgrounds)))
+        other = _ramped_power(
+            mixing.mixer.store.read(place, mixing.random.uniform(-8, 8))[0], self.ramp_db, mixing.random
+        )
+        gain = mixing.mixer.gain_for(sound, other, mixing.random.uniform(*self.db) - _NOISE_CREST_DB / 2)
         if self.least_snr_db is not None:
-            frame, band = divmod(int(sound.argmax()), sound.shape[1])
-            snr = float(sound[frame, band]) / max(float(other[:, band].mean()), QUIETEST_PEAK**2)
+            moments = mixing.moments or [divmod(int(sound.argmax()), sound.shape[1])]
+            noise = other.mean(axis=0) + QUIETEST_PEAK**2
+            snr = min(float(sound[frame, band]) / float(noise[band]) for frame, band in moments)
             gain = min(gain, snr * 10 ** (-self.least_snr_db / 10))
-        return mixer.add(sound, other, gain, random)
+        return mixing.mixer.add(sound, other, gain, mixing.random)
 
 
 def _snr_db(clip: Tensor, noise: Tensor) -> Tensor:
@@ -180,9 +184,14 @@ class GaussianNoise(Seeded, Temporal):
         noise = tf.random.stateless_normal(clip.shape, tf.reverse(seed, [0]))
         return clip + _gain_for(clip, noise, db) * noise
 
-    def on_power(self, sound: Samples, mixer: PowerMixer, random: Random) -> Samples:
-        noise = mixer.white_noise(random)
-        return mixer.add(sound, noise, mixer.gain_for(sound, noise, random.uniform(*self.db) - _NOISE_CREST_DB), random)
+    def on_power(self, sound: Samples, mixing: Mixing) -> Samples:
+        noise = mixing.mixer.white_noise(mixing.random)
+        return mixing.mixer.add(
+            sound,
+            noise,
+            mixing.mixer.gain_for(sound, noise, mixing.random.uniform(*self.db) - _NOISE_CREST_DB),
+            mixing.random,
+        )
 
 
 class FixedGaussianNoise(Seeded, Temporal):
@@ -232,14 +241,21 @@ class SimulatedPlayback(Seeded, Temporal):
         echo = tf.signal.irfft(tf.signal.rfft(clip, [size]) * echoes[number], [size])[:length]
         return clip + _gain(db) * echo
 
-    def on_power(self, sound: Samples, mixer: PowerMixer, random: Random) -> Samples:
+    def on_power(self, sound: Samples, mixing: Mixing) -> Samples:
         size = scipy.fft.next_fast_len(len(sound) + _DECAY_FRAMES, real=True)
-        self._decays = self._decays or [scipy.fft.rfft(_decay(one, mixer), size, axis=0) for one in self.responses]
-        decay = self._decays[int(random.random() * len(self._decays))]
+        self._decays = self._decays or [
+            scipy.fft.rfft(_decay(one, mixing.mixer), size, axis=0) for one in self.responses
+        ]
+        decay = self._decays[int(mixing.random.random() * len(self._decays))]
         # In double precision, or the rounding of a loud call would raise the floor of its whole band.
         spectra = scipy.fft.rfft(sound.astype(float), size, axis=0) * decay
         echoes = np.abs(scipy.fft.irfft(spectra, size, axis=0)[: len(sound)], dtype=np.float32)
-        return mixer.add(sound, echoes * mixer.speckle(random), 10 ** (random.uniform(*self.db) / 10), random)
+        return mixing.mixer.add(
+            sound,
+            echoes * mixing.mixer.speckle(mixing.random),
+            10 ** (mixing.random.uniform(*self.db) / 10),
+            mixing.random,
+        )
 
 
 def _decay(response: Samples, mixer: PowerMixer) -> Samples:
@@ -273,8 +289,8 @@ class AlterDistance(Seeded, SpectroTemporal):
         (db,) = draw(seed, self.db)
         return spectrogram + db * np.linspace(0, 1, spectrogram.shape[0], dtype=np.float32)[:, np.newaxis]
 
-    def on_power(self, sound: Samples, mixer: PowerMixer, random: Random) -> Samples:
-        return sound * np.exp(random.uniform(*self.db) / DB_PER_NEPER * mixer.heights)
+    def on_power(self, sound: Samples, mixing: Mixing) -> Samples:
+        return sound * np.exp(mixing.random.uniform(*self.db) / DB_PER_NEPER * mixing.mixer.heights)
 
 
 class Colouring(Seeded, SpectroTemporal):
@@ -293,6 +309,6 @@ class Colouring(Seeded, SpectroTemporal):
         angles = np.linspace(0, 1, spectrogram.shape[0], dtype=np.float32)[:, np.newaxis] * _WAVES
         return spectrogram + tf.reduce_sum(heights_db * tf.cos(angles + phases), axis=1, keepdims=True)
 
-    def on_power(self, sound: Samples, mixer: PowerMixer, random: Random) -> Samples:
-        waves = np.cos(mixer.heights[:, np.newaxis] * _WAVES + random.uniform(0, 2 * np.pi, len(_WAVES)))
-        return sound * np.exp(waves @ random.uniform(*self.db, len(_WAVES)) / DB_PER_NEPER, dtype=np.float32)
+    def on_power(self, sound: Samples, mixing: Mixing) -> Samples:
+        waves = np.cos(mixing.mixer.heights[:, np.newaxis] * _WAVES + mixing.random.uniform(0, 2 * np.pi, len(_WAVES)))
+        return sound * np.exp(waves @ mixing.random.uniform(*self.db, len(_WAVES)) / DB_PER_NEPER, dtype=np.float32)

@@ -1,6 +1,9 @@
 """Sound as the power in [frames, bands], which is all that `stream` hears, and a quarter as many numbers as samples."""
 
+from bisect import bisect
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +31,9 @@ class PowerMixer:
         self._hertz_per_band = (self.front_end.bin_hz / weights.max(axis=0)).astype(np.float32)
         self.heights = (np.linspace(0, 1, len(weights)) @ weights).astype(np.float32)
         """Where each band lies, from 0 at the lowest bin to 1 at the highest."""
+        self._middles_hz = (
+            self.front_end.low_hz + self.heights * (self.front_end.high_hz - self.front_end.low_hz)
+        ).tolist()
         self.passed_at = lru_cache(None)(self._passed_at)
 
     def add(self, one: Samples, other: Samples, gain: float, random: np.random.Generator) -> Samples:
@@ -48,6 +54,12 @@ class PowerMixer:
         """What brings the peak of `other` to `db` relative to that of `sound`."""
         return 10 ** (db / 10) * self.peak(sound) / self.peak(other)
 
+    def loudest_moment(self, sound: Samples, frames: slice, low_hz: float, high_hz: float) -> tuple[int, int]:
+        low = min(bisect(self._middles_hz, low_hz), sound.shape[1] - 1)
+        box = sound[frames, low : max(low + 1, bisect(self._middles_hz, high_hz))]
+        frame, band = divmod(int(box.argmax()), box.shape[1])
+        return frames.start + frame, low + band
+
     def white_noise(self, random: np.random.Generator) -> Samples:
         """With a standard deviation of 1."""
         return self._drawn(self._noise, random)
@@ -66,3 +78,12 @@ class PowerMixer:
             self.store.of_samples(one) for one in (through_rate(white, self.front_end.sample_rate, rate), white)
         )
         return (np.median(heard, axis=0) / np.median(whole, axis=0)).astype(np.float32)
+
+
+class Mixing(NamedTuple):
+    """All that the steps of a chain need for one example."""
+
+    mixer: PowerMixer
+    random: np.random.Generator
+    moments: Sequence[tuple[int, int]] = ()
+    """The frame and band in which each of its calls is loudest."""

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 from koogu.data.augmentations import SpectroTemporal, Temporal
 
@@ -13,7 +12,7 @@ from raven_katydid.audio.recording import Samples
 from raven_katydid.errors import UsageError
 from raven_katydid.networks.spectrogram import Tensor
 from raven_katydid.plugin import augmentations as our
-from raven_katydid.plugin.band_power import PowerMixer
+from raven_katydid.plugin.band_power import Mixing
 from raven_katydid.project.settings import ChainSettings
 
 
@@ -53,9 +52,9 @@ class Chain:
         # A subclass of the user's may have changed only what is done to the waveform.
         return all("on_power" in vars(type(step.augmentation)) for step in self.steps)
 
-    def on_power(self, sound: Samples, mixer: PowerMixer, random: np.random.Generator) -> Samples:
-        for step, is_chosen in zip(self.steps, self._chosen(random.random(len(self.steps))), strict=True):
-            sound = step.augmentation.on_power(sound, mixer, random) if is_chosen else sound
+    def on_power(self, sound: Samples, mixing: Mixing) -> Samples:
+        for step, is_chosen in zip(self.steps, self._chosen(mixing.random.random(len(self.steps))), strict=True):
+            sound = step.augmentation.on_power(sound, mixing) if is_chosen else sound
         return sound
 
     def on_waveform(self, clip: Tensor, seed: Tensor | None = None) -> Tensor:

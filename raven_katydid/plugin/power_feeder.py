@@ -13,7 +13,7 @@ from raven_katydid.dataset.power_store import PowerStore
 from raven_katydid.dataset.strangers import stranger_power
 from raven_katydid.networks.filterbanks import log_bands
 from raven_katydid.networks.stream import MOST_BANDS
-from raven_katydid.plugin.band_power import PowerMixer
+from raven_katydid.plugin.band_power import Mixing, PowerMixer
 from raven_katydid.plugin.chains import Step
 from raven_katydid.plugin.feeder import prefetched
 from raven_katydid.plugin.segment_feeder import Draw, SegmentFeeder
@@ -53,13 +53,18 @@ class PowerFeeder(SegmentFeeder):
         mixer, rows = self._mixer, [row for row in (draw.row, draw.partner) if row is not None]
         shifts = random.uniform(-_JITTER_FRAMES, _JITTER_FRAMES, 2) * is_training
         sounds, places = zip(*map(self._store.read, map(draw.segments.place, rows), shifts), strict=True)
-        sound = sounds[0]
+        sound, moments = sounds[0], []
+        for call in self._boxes.calls_at(places[0]) if self._boxes else ():
+            if call.first < len(sound) - 1 and call.stop > 1:
+                moments.append(
+                    mixer.loudest_moment(sound, slice(max(0, call.first), call.stop), call.low_hz, call.high_hz)
+                )
         if draw.partner is not None:
             sound = mixer.add(sound, sounds[1], mixer.gain_for(sound, sounds[1], draw.partner_db), random)
         if draw.is_stranger and (moved := stranger_power(draw.segments[draw.row], self.front_end, random)) is not None:
-            sound, rows, places = moved @ self._store.bands, [], ()
+            sound, rows, places, moments = moved @ self._store.bands, [], (), []
         if is_training and (name := self._chain_name(draw.kind)):
-            sound = self.chains[name].on_power(sound, mixer, random)
+            sound = self.chains[name].on_power(sound, Mixing(mixer, random, moments))
         if draw.rate:
             sound = sound * mixer.passed_at(draw.rate)
         label = self._label(draw, rows)
