@@ -107,9 +107,10 @@ class Echo(Seeded, Temporal):
         return clip + _gain(db) * tf.ensure_shape(delayed, clip.shape)
 
     def on_power(self, sound: Samples, mixing: Mixing) -> Samples:
-        frames = mixing.random.uniform(*self.delay_ms) / 1000 * self.sample_rate / mixing.mixer.front_end.hop
+        mixer, random, _ = mixing
+        frames = random.uniform(*self.delay_ms) / 1000 * self.sample_rate / mixer.front_end.hop
         delayed = sound.take(np.arange(len(sound)) - round(frames), axis=0, mode="clip")
-        return mixing.mixer.add(sound, delayed, 10 ** (mixing.random.uniform(*self.db) / 10), mixing.random)
+        return mixer.add(sound, delayed, 10 ** (random.uniform(*self.db) / 10), random)
 
 
 class VolumeRamp(Seeded, Temporal):
@@ -147,18 +148,17 @@ class BackgroundInfusion(Seeded, Temporal):
         return clip + gain * other
 
     def on_power(self, sound: Samples, mixing: Mixing) -> Samples:
+        mixer, random, _ = mixing
         assert isinstance(self.backgrounds, Segments)
-        place = self.backgrounds.place(int(mixing.random.random() * len(self.backgrounds)))
-        other = _ramped_power(
-            mixing.mixer.store.read(place, mixing.random.uniform(-8, 8))[0], self.ramp_db, mixing.random
-        )
-        gain = mixing.mixer.gain_for(sound, other, mixing.random.uniform(*self.db) - _NOISE_CREST_DB / 2)
+        place = self.backgrounds.place(int(random.random() * len(self.backgrounds)))
+        other = _ramped_power(mixer.store.read(place, random.uniform(-8, 8))[0], self.ramp_db, random)
+        gain = mixer.gain_for(sound, other, random.uniform(*self.db) - _NOISE_CREST_DB / 2)
         if self.least_snr_db is not None:
             moments = mixing.moments or [divmod(int(sound.argmax()), sound.shape[1])]
             noise = other.mean(axis=0) + QUIETEST_PEAK**2
             snr = min(float(sound[frame, band]) / float(noise[band]) for frame, band in moments)
             gain = min(gain, snr * 10 ** (-self.least_snr_db / 10))
-        return mixing.mixer.add(sound, other, gain, mixing.random)
+        return mixer.add(sound, other, gain, random)
 
 
 def _snr_db(clip: Tensor, noise: Tensor) -> Tensor:
@@ -185,13 +185,9 @@ class GaussianNoise(Seeded, Temporal):
         return clip + _gain_for(clip, noise, db) * noise
 
     def on_power(self, sound: Samples, mixing: Mixing) -> Samples:
-        noise = mixing.mixer.white_noise(mixing.random)
-        return mixing.mixer.add(
-            sound,
-            noise,
-            mixing.mixer.gain_for(sound, noise, mixing.random.uniform(*self.db) - _NOISE_CREST_DB),
-            mixing.random,
-        )
+        mixer, random, _ = mixing
+        noise = mixer.white_noise(random)
+        return mixer.add(sound, noise, mixer.gain_for(sound, noise, random.uniform(*self.db) - _NOISE_CREST_DB), random)
 
 
 class FixedGaussianNoise(Seeded, Temporal):
@@ -242,20 +238,14 @@ class SimulatedPlayback(Seeded, Temporal):
         return clip + _gain(db) * echo
 
     def on_power(self, sound: Samples, mixing: Mixing) -> Samples:
+        mixer, random, _ = mixing
         size = scipy.fft.next_fast_len(len(sound) + _DECAY_FRAMES, real=True)
-        self._decays = self._decays or [
-            scipy.fft.rfft(_decay(one, mixing.mixer), size, axis=0) for one in self.responses
-        ]
-        decay = self._decays[int(mixing.random.random() * len(self._decays))]
+        self._decays = self._decays or [scipy.fft.rfft(_decay(one, mixer), size, axis=0) for one in self.responses]
+        decay = self._decays[int(random.random() * len(self._decays))]
         # In double precision, or the rounding of a loud call would raise the floor of its whole band.
         spectra = scipy.fft.rfft(sound.astype(float), size, axis=0) * decay
         echoes = np.abs(scipy.fft.irfft(spectra, size, axis=0)[: len(sound)], dtype=np.float32)
-        return mixing.mixer.add(
-            sound,
-            echoes * mixing.mixer.speckle(mixing.random),
-            10 ** (mixing.random.uniform(*self.db) / 10),
-            mixing.random,
-        )
+        return mixer.add(sound, echoes * mixer.speckle(random), 10 ** (random.uniform(*self.db) / 10), random)
 
 
 def _decay(response: Samples, mixer: PowerMixer) -> Samples:

@@ -26,9 +26,8 @@ from raven_katydid.project.settings import CHAINS, Settings
 MOST_VALIDATION_SEGMENTS = 640
 """Validation runs after every epoch, and only to draw a curve."""
 
-_FEWEST_SEGMENTS, _MOST_SEGMENTS = 1600, 9600
-_MOST_WITH_BOXES = 4800
-"""In an epoch. A segment teaches more when it says where its calls are."""
+_EPOCH_LIMITS, _LIMITS_WITH_BOXES = (1600, 9600), (2400, 4800)
+"""A segment teaches more when it says where its calls are."""
 _USUAL_SEGMENT_S = 0.8
 
 
@@ -74,7 +73,7 @@ class SegmentFeeder(Feeder):
         share = min(1, round(_USUAL_SEGMENT_S / front_end.segment_s, 2))
         # Hours of noise say no more about where a call lies in its clip.
         count = 1.5 * dataset.training.has_calls.sum() if training.clip_s else len(dataset.training)
-        limits = np.array([_FEWEST_SEGMENTS, _MOST_WITH_BOXES if boxes else _MOST_SEGMENTS])
+        limits = np.array(_LIMITS_WITH_BOXES if boxes else _EPOCH_LIMITS)
         usual_size = int(np.clip(count, *share * limits)) if is_sampled else None
         held_out = np.random.default_rng(0).permutation(len(dataset.validation))[
             : int(share * MOST_VALIDATION_SEGMENTS)

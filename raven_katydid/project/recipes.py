@@ -61,8 +61,7 @@ _DEFAULT_FIELD = overlaid(
     {
         "playback": {"probability": 0.3},
         "echo": {"probability": 0.6, "db": (-15, 0), "delay_ms": (3, 20)},
-        "infusion": {"probability": 0.6, "db": (-24, 9), "least_snr_db": 20},
-        "colour": {"probability": 0.7, "db": (0, 4)},
+        "infusion": {"probability": 0.6, "db": (-24, 9), "least_snr_db": 15},
     },
 )
 
