@@ -32,7 +32,8 @@ WORKERS = os.environ.get("WORKERS", "2")
 
 
 def boxes_in(folder, **options):
-    return raven_katydid.read_annotations(folder, audio=folder, **options)[BOX]
+    boxes = raven_katydid.read_annotations(folder, audio=folder, **options)[BOX]
+    return boxes[boxes.label != ""]
 
 
 def one_box_each(boxes, seed):
@@ -154,7 +155,7 @@ if find_spec("birdnetlib") and find_spec("ai_edge_litert"):
     METHODS["BirdNET"] = birdnet
 
 
-def calls_hit(found, calls, slack_s=0.0):
+def calls_hit(found, calls):
     """The matches from the best down, each with the `call` of its label that it is the first to overlap, or -1."""
     found, by_place, taken, hits = found.sort_values("score", ascending=False, kind="stable"), {}, set(), []
     for call in calls.itertuples():
@@ -163,7 +164,7 @@ def calls_hit(found, calls, slack_s=0.0):
         fitting = (
             call.Index
             for call in by_place.get((one.file, one.label), ())
-            if call.begin_s - slack_s < one.end_s and one.begin_s < call.end_s + slack_s
+            if call.begin_s < one.end_s and one.begin_s < call.end_s
             if call.low_hz < one.high_hz and one.low_hz < call.high_hz and call.Index not in taken
         )
         hits.append(next(fitting, -1))
@@ -272,6 +273,23 @@ def borneo(work, data):
         )
 
 
+def by_touch(found, pulses, examples):
+    """A program split some pulses, so a match of up to 0.1 s finds every box that it touches within 5 ms."""
+    result = {}
+    for label, own in pulses.groupby("label"):
+        ranked = found[found.label == label].sort_values("score", ascending=False, kind="stable")
+        match, pulse = ({name: one[name].to_numpy() for name in BOX} for one in (ranked, own))
+        match = {name: values[:, np.newaxis] for name, values in match.items()}
+        touch = (match["file"] == pulse["file"]) & (match["end_s"] - match["begin_s"] <= 0.1)
+        touch &= (match["begin_s"] < pulse["end_s"] + 0.005) & (pulse["begin_s"] - 0.005 < match["end_s"])
+        touch &= (match["low_hz"] < pulse["high_hz"]) & (pulse["low_hz"] < match["high_hz"])
+        is_own = touch[:, own.index.isin(examples.index)].any(axis=1)
+        touch = touch[~is_own][:, ~touch[is_own].any(axis=0)]
+        precision = touch.any(axis=1).cumsum() / np.arange(1, len(touch) + 1)
+        result[label] = np.diff(np.maximum.accumulate(touch).mean(axis=1), prepend=0) @ precision
+    return pd.Series(result)
+
+
 def tadarida(work, data):
     """By the touch rule, for the classes with ten pulses or more. BirdNET hears none of them."""
     boxes = boxes_in(data / "tadarida")
@@ -281,8 +299,7 @@ def tadarida(work, data):
         results = []
         for examples in draws:
             found = METHODS[name](examples, data / "tadarida", work, *options)
-            hit = calls_hit(found.assign(file=found.file.where(found.end_s - found.begin_s <= 0.1, "")), boxes, 0.005)
-            results.append(over_calls(hit[~hit.call.isin(examples.index)], boxes.drop(examples.index)))
+            results.append(by_touch(found, boxes, examples))
         report(f"Tadarida, {name}, {len(results[0])} classes", [one.mean() for one in results])
         report(f"Tadarida, {name}, Plaint and Tetvir", [one[["Plaint", "Tetvir"]].mean() for one in results])
 

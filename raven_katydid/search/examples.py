@@ -61,7 +61,7 @@ class Example:
 def selections_in(
     source: Path, archive: Sequence[str], *, folder_labels: bool, label_columns: Sequence[str]
 ) -> Columns:
-    """As Raven shows them. A whole file has no end. A table's audio lies where it says, beside it, or in the archive."""
+    """As Raven shows them. A whole file has no end. A table's audio may be in the archive."""
     require_existing([source])
     if source.is_dir() and journal_files(source):
         results = read_results(source).judged()
