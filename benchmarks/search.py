@@ -22,7 +22,7 @@ from scipy.signal import fftconvolve
 
 import raven_katydid
 from raven_katydid.annotations.frame import from_frame
-from raven_katydid.search.examples import examples_of
+from raven_katydid.search.examples import example_of
 from raven_katydid.search.sounds import Spectrogram, pooled
 
 BOX = ["file", "channel", "begin_s", "end_s", "low_hz", "high_hz", "label"]
@@ -42,7 +42,7 @@ def one_box_each(boxes, seed):
     for _, own in boxes.sample(frac=1, random_state=seed).groupby("label"):
         for row in own.index:
             try:
-                next(examples_of(from_frame(boxes.loc[[row]])))
+                example_of(from_frame(boxes.loc[[row]]))
                 chosen.append(row)
                 break
             except raven_katydid.KatydidError as error:

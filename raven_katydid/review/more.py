@@ -1,7 +1,7 @@
 """Finding more like one detection: a search of a results folder's recordings, while the page goes on."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from raven_katydid.results.journal import Journal
 from raven_katydid.results.verdicts import BOX
 from raven_katydid.review.cards import Card
 from raven_katydid.review.desk import Desk
-from raven_katydid.search.examples import Example, examples_of
+from raven_katydid.search.examples import Example, example_of
 from raven_katydid.search.searching import find_matches
 
 
@@ -35,15 +35,15 @@ class Finder:
         box = complete(
             {"file": file, "channel": said["channel"], "label": label} | {edge: [said[edge]] for edge in BOX}
         )
-        examples = list(examples_of(slowed(recordings.as_in_file(said["recording"]).to_played(box), factor), factor))
+        example = example_of(slowed(recordings.as_in_file(said["recording"]).to_played(box), factor), factor)
         self.state = {"share": 0}
-        threading.Thread(target=self._run, args=[examples], daemon=True).start()
+        threading.Thread(target=self._run, args=[example], daemon=True).start()
         return self.state
 
-    def _run(self, examples: Sequence[Example]) -> None:
+    def _run(self, example: Example) -> None:
         outcome: dict[str, Any] = {"error": "The search failed. See the window in which browse runs."}
         try:
-            found = find_matches(examples, self._job(), on_progress=self._note)
+            found = find_matches([example], self._job(), on_progress=self._note)
             outcome = {"folder": found.out.name, "address": self._serve(found.out)}
             outcome |= {"count": sum(found.detections.values()), "failed": len(found.failures)}
         except (KatydidError, OSError) as error:

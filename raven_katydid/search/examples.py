@@ -1,7 +1,8 @@
 """The user's examples, as sounds to compare with."""
 
+import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from raven_katydid.annotations.archive import read_archive
 from raven_katydid.annotations.frame import Columns, box_of, complete, slowed, take
 from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.annotations.playback import Playback
-from raven_katydid.annotations.verdicts import CONFIRMED
+from raven_katydid.annotations.verdicts import CONFIRMED, VERDICT, column_called, read_verdicts
 from raven_katydid.audio.finding import find_recordings
 from raven_katydid.audio.front_end import USABLE_SHARE
 from raven_katydid.audio.recording import AUDIO_SUFFIXES, Recording
@@ -26,7 +27,9 @@ from raven_katydid.search.calls import GAPS_S, Calls
 from raven_katydid.search.hearing import BLOCK_S
 from raven_katydid.search.songs import PIECE_S, songs_in
 from raven_katydid.search.sounds import BOX, Sound, Spectrogram, Values
-from raven_katydid.wording import listing
+from raven_katydid.wording import counted, listing
+
+log = logging.getLogger(__name__)
 
 MOST_EXAMPLES = 2000
 _UNNAMED = "match"
@@ -58,12 +61,38 @@ class Example:
         return min(self.sample_rate, 2 * float(np.median(self.sounds["high_hz"])) / USABLE_SHARE)
 
 
-def selections_in(
-    source: Path, archive: Sequence[str], *, folder_labels: bool, label_columns: Sequence[str]
-) -> Columns:
+def read_examples(
+    source: Path,
+    archive: Sequence[str],
+    *,
+    folder_labels: bool,
+    label_columns: Sequence[str],
+    time_expansion: int | None,
+) -> list[Example]:
+    """A useless one is refused. But a confirmed call was not chosen as an example, and may be passed over."""
+    selections, examples, refusals = _selections_in(source, archive, folder_labels, label_columns), [], {}
+    for row, label in enumerate(selections["label"]):
+        try:
+            examples.append(example_of(take(selections, [row]), time_expansion))
+        except KatydidError as error:
+            if not _is_results(source):
+                raise
+            refusals[label] = error
+    if lacking := sorted(refusals.keys() - {one.label for one in examples}):
+        raise refusals[lacking[0]]
+    if passed_over := len(selections["label"]) - len(examples):
+        log.info("Passed over %s, too faint or out of reach.", counted(passed_over, "confirmed call"))
+    return examples
+
+
+def _is_results(source: Path) -> bool:
+    return source.is_dir() and bool(journal_files(source))
+
+
+def _selections_in(source: Path, archive: Sequence[str], folder_labels: bool, label_columns: Sequence[str]) -> Columns:
     """As Raven shows them. A whole file has no end. A table's audio may be in the archive."""
     require_existing([source])
-    if source.is_dir() and journal_files(source):
+    if _is_results(source):
         results = read_results(source).judged()
         found = take(results.detection_columns, results.detection_columns["verdict"] == CONFIRMED)
         file_of = dict(zip(results.recording_columns["id"], results.recording_columns["file"], strict=True))
@@ -106,16 +135,17 @@ def _in_tables(source: Path, archive: Sequence[str], label_columns: Sequence[str
     if lost := [f"{table} ({', '.join(names[:3])})" for table, names in tables.missing_audio.items()]:
         raise KatydidError(listing("Examples whose audio is neither beside them nor in the archive", lost))
     selections = tables.without_repeats().columns
+    if column_called(VERDICT, selections):
+        return read_verdicts([source], audio).as_annotations()
     return selections if selections["label"].any() else complete({**selections, "label": _UNNAMED})
 
 
-def examples_of(selections: Columns, time_expansion: int | None = None) -> Iterator[Example]:
-    for row in range(len(selections["label"])):
-        one = take(selections, [row])
-        with Recording(Path(one["file"][0]), time_expansion=time_expansion) as recording:
-            place = f" at {one['begin_s'][0]:g} s" if math.isfinite(one["end_s"][0]) else ""
-            origin = f'{recording.path}: the example of "{one["label"][0]}"{place}'
-            yield _example(recording, slowed(one, 1 / recording.info.time_expansion), origin)
+def example_of(selection: Columns, time_expansion: int | None = None) -> Example:
+    """From one row, as Raven shows it."""
+    with Recording(Path(selection["file"][0]), time_expansion=time_expansion) as recording:
+        place = f" at {selection['begin_s'][0]:g} s" if math.isfinite(selection["end_s"][0]) else ""
+        origin = f'{recording.path}: the example of "{selection["label"][0]}"{place}'
+        return _example(recording, slowed(selection, 1 / recording.info.time_expansion), origin)
 
 
 def _example(recording: Recording, selection: Columns, origin: str) -> Example:
@@ -171,12 +201,6 @@ def _in_stretch(spectrogram: Spectrogram, frames: slice, bins: slice) -> tuple[l
 
 def _loudest(spectrogram: Spectrogram, sounds: list[Sound]) -> list[Sound]:
     """The loudest, and then those in its band that are nearly as loud."""
-    pairs = sorted(((float(spectrogram.power[one.frames, one.bins].sum()), one) for one in sounds), key=lambda p: -p[0])
-    if not pairs:
-        return []
-    most, band = pairs[0][0], pairs[0][1].bins
-    return [
-        one
-        for sum_, one in pairs
-        if sum_ > most / 10 and band.start <= (one.bins.start + one.bins.stop) / 2 <= band.stop
-    ]
+    energy = np.array([spectrogram.power[one.frames, one.bins].sum() for one in sounds])
+    loud = [sounds[at] for at in np.argsort(-energy, kind="stable") if energy[at] > energy.max() / 10]
+    return [one for one in loud if loud[0].bins.start <= (one.bins.start + one.bins.stop) / 2 <= loud[0].bins.stop]

@@ -95,10 +95,8 @@ def publish(
     folder.plan.save(folder.out)
     run, journal = ArchiveRun(folder, labels, with_scores=False), folder.journal
     waiting = {str(path) for paths in run.catch_up(intake.arrivals).values() for path in paths}
-    rows_of, done = (
-        rows_by_value(chosen.get("recording", np.empty(0))),
-        {one.id: one for one in run.results_of(intake.arrivals)},
-    )
+    rows_of = rows_by_value(chosen.get("recording", np.empty(0)))
+    done = {one.id: one for one in run.results_of(intake.arrivals)}
     edited = []
 
     def put(arrival: Arrival) -> None:

@@ -47,10 +47,8 @@ def find_matches(
     sounds = {label: concatenate([one.sounds for one in own]) for label, own in by_label.items()}
     labels = Labels.like(sounds, {label: min(one.least_rate for one in own) for label, own in by_label.items()})
     matcher = Matcher.of({label: np.vstack([one.traits for one in own]) for label, own in by_label.items()})
-    name = (
-        "search-"
-        + digest(encode(repr([(label, traits.round(1).tolist()) for label, traits in matcher.wanted.items()])))[:8]
-    )
+    rounded = [(label, traits.round(1).tolist()) for label, traits in matcher.wanted.items()]
+    name = f"search-{digest(encode(repr(rounded)))[:8]}"
     index = Index(job.out, _hearing_for(examples), on_progress)
     with writing_as(job.writer, job.out):
         journal = Journal(job.out, job.writer)

@@ -70,6 +70,8 @@ def activity(
     presence = occupancy(
         hourly, shown, classes, sites, nights, min_detections=min_detections, min_calling_s=min_calling_s
     )
+    if not results.shows_absence:  # too few calls may only be too few listed
+        presence = presence.replace(0, pd.NA)
     heard = site_activity(effort.counted, found, classes)
     everywhere = pd.MultiIndex.from_product([classes, sites], names=["class", "site"])
     by_site, totals = (

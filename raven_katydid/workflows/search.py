@@ -6,7 +6,7 @@ from datetime import timedelta
 from raven_katydid.detection.archive_job import ArchiveJob
 from raven_katydid.errors import UsageError
 from raven_katydid.files import Paths, StrPath, absolute, as_names
-from raven_katydid.search.examples import examples_of, selections_in
+from raven_katydid.search.examples import read_examples
 from raven_katydid.search.publishing import Listened
 from raven_katydid.search.searching import COUNT, find_matches
 
@@ -37,8 +37,11 @@ def search(
     if count < 1:
         raise UsageError(f"The count must be at least 1, not {count}.")
     job = ArchiveJob.of(audio, out, channels, time_expansion, timezone, time_pattern, clock_offset, shard)
-    selections = selections_in(
-        absolute(examples), job.paths, folder_labels=folder_labels, label_columns=as_names(label_column)
+    described = read_examples(
+        absolute(examples),
+        job.paths,
+        folder_labels=folder_labels,
+        label_columns=as_names(label_column),
+        time_expansion=time_expansion,
     )
-    described = list(examples_of(selections, time_expansion))
     return find_matches(described, job, count=count, combine=combine, workers=workers, scheduler=scheduler)

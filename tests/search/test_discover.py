@@ -44,6 +44,13 @@ def test_a_large_archive_is_sampled_by_recorder_and_hour_and_shows_no_absence(tm
     assert set("".join(occupancy(tmp_path / "out").values())) == {"-"}
 
 
+def test_of_a_long_recording_only_the_start_is_heard_and_counted(tmp_path):
+    night(tmp_path / "long.wav", duration_s=30)
+    assert not raven_katydid.discover(tmp_path / "long.wav", out=tmp_path / "out", hours=10 / 3600).failures
+    heard = read_results(tmp_path / "out").recordings
+    assert heard.duration_s[0] == 30 and 10 <= heard.analysed_s[0] < 12
+
+
 def test_what_a_model_detects_is_left_out(tmp_path):
     for number in range(6):
         recording(tmp_path / "archive" / f"{number}.wav", number)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import soundfile
 from chirping import FAST, HIGH, RATE, SLOW, archive_in, example_in, night
 from helpers import edit, files_in, occupancy, run, run_python, small_model, write_audio
 from reviewing import give_verdicts
@@ -44,8 +45,6 @@ def test_a_table_means_the_recording_that_it_names_and_not_a_namesake_in_the_arc
 
 
 def test_calls_where_blocks_meet_are_found_once_on_their_channel(tmp_path):
-    import soundfile
-
     times_s = [0.0, 15.9, 17.9, 19.9, 33.8, 36.7]
     path = night(tmp_path / "archive/long.wav", [(at, SLOW) for at in times_s], duration_s=37.1)
     samples = soundfile.read(path)[0]
@@ -68,8 +67,9 @@ def test_verdicts_are_learnt_from_without_listening_again_and_make_a_project(tmp
 
     assert raven_katydid.init(tmp_path / "study", verdicts=out).classes == ["slow"]
     assert load_project(tmp_path / "study").settings.source[0].verdicts == (out,)
-    raven_katydid.search(out, archive, out=tmp_path / "again")
-    assert len(best(tmp_path / "again")) == 6
+    for number, confirmed in enumerate([out, out / "verdicts.selections.txt"]):
+        raven_katydid.search(confirmed, archive, out=tmp_path / f"again-{number}")
+        assert set(best(tmp_path / f"again-{number}").begin_s.round(1)) == {1, 5}
 
 
 def test_what_was_cut_off_or_is_unconfirmed_is_never_absent(tmp_path):
@@ -80,6 +80,7 @@ def test_what_was_cut_off_or_is_unconfirmed_is_never_absent(tmp_path):
     assert occupancy(out) == {("slow", "creek"): "---"}
     give_verdicts(out, ["y"])
     assert sorted(occupancy(out)["slow", "creek"]) == ["-", "-", "1"]
+    assert occupancy(out, min_detections=2) == {("slow", "creek"): "---"}
 
 
 def test_a_label_is_not_analysed_above_nyquist_and_refused_if_that_is_everywhere(tmp_path):
@@ -121,6 +122,19 @@ def test_bad_files_are_named_and_the_rest_is_done_once_even_in_shards(tmp_path):
     for _ in range(2):
         assert raven_katydid.search(example, archive, out=tmp_path / "out").analysed == 0
         assert files_in(tmp_path / "out") == files_in(tmp_path / "whole")
+
+
+def test_an_archive_of_only_bad_files_fails_without_matches(tmp_path):
+    (tmp_path / "empty.wav").touch()
+    result = raven_katydid.search(example_in(tmp_path), tmp_path / "empty.wav", out=tmp_path / "out")
+    assert result.detections == {"slow": 0} and len(result.failures) == 1
+
+
+def test_a_time_expanded_example_is_read_as_raven_shows_it(tmp_path):
+    table = example_in(tmp_path, (9, 14, "slow"), (1000, 1400))
+    path = write_audio(tmp_path / "examples/one.wav", soundfile.read(tmp_path / "examples/one.wav")[0], RATE // 10)
+    raven_katydid.search(table, path, out=tmp_path / "out", time_expansion=10)
+    assert best(tmp_path / "out").begin_s.tolist() == pytest.approx([1, 5], abs=0.005)
 
 
 def test_a_cluster_gives_the_same_results(tmp_path):
