@@ -35,7 +35,9 @@ MOST_EXAMPLES = 2000
 _UNNAMED = "match"
 _LONGEST_S = 60
 """Of a longer example, only the start is used."""
-_SHORTEST_SONG_S, _CLEAR_DB = 1, 12
+_SHORTEST_SONG_S = 1
+_CLEAR_DB, _LOOSEST_S = 12, 1.5
+"""A call this clear need not fill a box this short. In a longer one it is a stranger that interrupts a song."""
 _SPARSE_SHARE, _ALONE_DB, _LOUDEST_CALLS = 0.1, 25, 5
 
 
@@ -168,7 +170,7 @@ def _example(recording: Recording, selection: Columns, origin: str) -> Example:
     samples = heard[heard.var(axis=1).argmax() if is_whole else channel - 1]
     spectrogram = Spectrogram.of(samples, info.sample_rate)
     frames, bins = spectrogram.frames_of(begin_s - first_s, end_s - first_s), spectrogram.bins_of(low_hz, high_hz)
-    is_all = is_whole or end_s - begin_s > PIECE_S
+    is_all = is_whole or end_s - begin_s > min(PIECE_S, max(_SHORTEST_SONG_S, 0.95 * info.duration_s))
     sounds, gap_s = _in_stretch(spectrogram, frames, bins) if is_all else _in_box(spectrogram, frames, bins)
     if not sounds:
         raise KatydidError(f"{origin} is silent, or nothing in it stands out from the noise. Choose a clearer one.")
@@ -179,7 +181,8 @@ def _in_box(spectrogram: Spectrogram, frames: slice, bins: slice) -> tuple[list[
     """A long box is of a song if what it holds goes on outside it, or if no call that fills it stands out."""
     call, gap_s, fit = Calls(spectrogram).in_box(frames, bins) or (None, None, 0)
     length = frames.stop - frames.start
-    is_call = call and fit > 0.6 and (call.contrast_db > _CLEAR_DB or call.frames.stop - call.frames.start > length / 2)
+    is_loose = call and call.contrast_db > _CLEAR_DB and length * spectrogram.hop_s < _LOOSEST_S
+    is_call = call and fit > 0.6 and (is_loose or call.frames.stop - call.frames.start > length / 2)
     may_be_song = not is_call and length * spectrogram.hop_s >= _SHORTEST_SONG_S
     if may_be_song and (songs := _loudest(spectrogram, songs_in(spectrogram, frames, bins))):
         return songs, None

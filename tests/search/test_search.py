@@ -36,6 +36,13 @@ def test_whole_files_stand_for_their_calls_or_their_song_at_any_rate(tmp_path):
     assert found.begin_s["high"] == pytest.approx(4, abs=0.02) and found.file["drone"].endswith("chorus.wav")
 
 
+def test_a_long_box_is_of_its_song_and_not_of_a_call_that_interrupts_it(tmp_path):
+    archive, example = archive_in(tmp_path, 1), example_in(tmp_path, (3, 4.9, "drone"), (0, 24_000), chorus_hz=7000)
+    night(archive / "creek" / "chorus.wav", [], chorus_hz=7000)
+    raven_katydid.search(example, archive, out=tmp_path / "out", count=1)
+    assert read_results(tmp_path / "out").detections.peak_hz.tolist() == pytest.approx([7000], abs=100)
+
+
 def test_a_table_means_the_recording_that_it_names_and_not_a_namesake_in_the_archive(tmp_path):
     boxes = raven_katydid.read_annotations(example_in(tmp_path), audio=tmp_path / "examples")
     raven_katydid.write_annotations(boxes, tmp_path / "elsewhere.txt")
