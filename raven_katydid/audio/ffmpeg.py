@@ -48,7 +48,8 @@ class Ffmpeg:
         self._position = 0
 
     def seek(self, frame: int) -> None:
-        if 0 <= frame - self._position <= 10 * self.sample_rate:
+        # Starting again means skipping every packet before the place, which takes a tenth as long as decoding it.
+        if 0 <= frame - self._position <= max(10 * self.sample_rate, frame // 10):
             self.read(frame - self._position)
         else:
             self.close()

@@ -17,6 +17,8 @@ _PIECES_AT_ONCE = 64
 _FADE_S = 0.0015
 """Just outside each piece. It keeps a loud sound of another band from leaking in."""
 _SHORTEST_SIDE_S = 0.01
+_ENVELOPE_STEPS_S = (0.00025, 0.001)
+"""For a short stretch and for a long one."""
 
 
 @dataclass(frozen=True)
@@ -48,30 +50,38 @@ def sound_in(track: Track, begin_s: float, end_s: float, low_hz: float, high_hz:
     band = slice(lowest, max(lowest, math.ceil(high_hz * size / rate)) + 1)
     steps = 1 << max(6, (band.stop - band.start - 1).bit_length())
     opens, closes = round(reach * steps / size), round((reach + length) * steps / size)
-    side_firsts = [at for at in (first - side * 5 // 4, stop + side // 4) if 0 <= at <= track.length - side]
+    step_s = min(max((stop - first) / rate / 400, _ENVELOPE_STEPS_S[0]), _ENVELOPE_STEPS_S[1])
+    group = max(1, min(round(step_s * rate * steps / size), count * (closes - opens) // 8))
+    before, after = first - side * 5 // 4, stop + side // 4
 
-    spectrum, envelopes = np.zeros(1, np.float32), []
+    # The audio is read in order, and each side shares an FFT call with the pieces next to it.
+    spectrum, envelopes, sides = np.zeros(1, np.float32), [], []
     for done in range(0, count, _PIECES_AT_ONCE):
-        pieces, beside = min(_PIECES_AT_ONCE, count - done), [] if done else side_firsts
-        rows = np.zeros((pieces + len(beside), size), np.float32)
-        heard = track.read(first + done * length - reach, first + (done + pieces) * length + reach)
+        pieces = min(_PIECES_AT_ONCE, count - done)
+        begin, end = first + done * length, first + (done + pieces) * length
+        beside = [before] * (not done and before >= 0) + [after] * (
+            done + pieces == count and after + side <= track.length
+        )
+        origin = min([begin, *beside]) - reach
+        heard = track.read(origin, max([end, *(at + side for at in beside)]) + reach)
+        rows, stride = np.zeros((pieces + len(beside), size), np.float32), heard.strides[0]
         _put(
-            as_strided(heard, (pieces, length + 2 * reach), (length * heard.strides[0], *heard.strides)),
+            as_strided(heard[begin - reach - origin :], (pieces, length + 2 * reach), (length * stride, stride)),
             rows[:pieces],
             fade,
         )
         if beside:
-            _put(np.array([track.read(at - reach, at + side + reach) for at in beside]), rows[pieces:], fade)
+            _put(np.array([heard[at - reach - origin :][: side + 2 * reach] for at in beside]), rows[pieces:], fade)
         waves = scipy.fft.rfft(rows, overwrite_x=True)[:, band]
         power = np.square(np.abs(waves))
         spectrum = spectrum + power[:pieces].sum(axis=0)
-        if not done:
-            sides = power[pieces:] / (size * (side + 0.75 * reach))
+        sides.append(power[pieces:] / (size * (side + 0.75 * reach)))
         # The band alone, turned back into time, gives its envelope in far fewer samples.
-        envelopes.append(np.abs(scipy.fft.ifft(waves[:pieces], steps)[:, opens : max(opens + 1, closes)]).ravel())
-    envelope = np.square(np.concatenate(envelopes) * (steps / size))
+        fine = np.square(np.abs(scipy.fft.ifft(waves[:pieces], steps)[:, opens : max(opens + 1, closes)])).ravel()
+        envelopes.append(fine[: len(fine) // group * group].reshape(-1, group) @ np.full(group, 1 / group, np.float32))
+    envelope = np.concatenate(envelopes) * (steps / size) ** 2
     spectrum = spectrum / (size * count * (length + 0.75 * reach))
-    return Sound((stop - first) / rate, lowest * rate / size, rate / size, spectrum, sides, envelope)
+    return Sound((stop - first) / rate, lowest * rate / size, rate / size, spectrum, np.concatenate(sides), envelope)
 
 
 def _put(pieces: Samples, rows: Samples, fade: Samples) -> None:

@@ -8,7 +8,7 @@ from raven_katydid.audio.recording import Recording, Samples
 from raven_katydid.errors import AudioError
 
 _SPARE_S = 0.06
-"""Read on either side of what is asked for, which is often wanted next. In a compressed file each seek is slow."""
+"""Read on either side of what is asked for, which is often wanted next. In a compressed file, going back is slow."""
 
 
 class Track:
@@ -20,13 +20,19 @@ class Track:
 
     def read(self, first: int, stop: int) -> Samples:
         """Not to be changed. It has silence before the start, past the end, and where the file is damaged."""
-        if first < self._first or stop > self._first + len(self._held):
+        held_to = self._first + len(self._held)
+        if first < self._first or stop > held_to:
             spare = round(_SPARE_S * self.sample_rate)
-            self._first, self._held = first - spare, self._fetch(first - spare, stop + spare)
+            if self._first <= first and first - spare < held_to:
+                begin = max(self._first, first - spare)
+                self._held = np.concatenate([self._held[begin - self._first :], self._fetch(held_to, stop + spare)])
+            else:
+                self._held = self._fetch(begin := first - spare, stop + spare)
+            self._first = begin
         return self._held[first - self._first : stop - self._first]
 
     def _fetch(self, first: int, stop: int) -> Samples:
-        begin, heard = max(0, first), self._held[:0]
+        begin, heard = min(max(0, first), stop), self._held[:0]
         with suppress(AudioError):  # the first reading has reported that
             block = self._recording.excerpt(begin / self.sample_rate, min(stop, self.length) / self.sample_rate)
             heard = block.mean(axis=0) if self._channel is None else block[self._channel - 1]

@@ -6,7 +6,6 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
-_FINEST_S, _COARSEST_S = 0.00025, 0.001
 _SHORTEST_PERIOD_S = 0.002
 _MOST_LAGS = 1000
 _LEAST_LIKENESS = 0.2
@@ -22,12 +21,6 @@ Values = NDArray[np.floating]
 
 def count_pulses(power: Values, step_s: float, noise: float) -> tuple[float, float]:
     """How many there are, and how many a second. A single pulse has no rate."""
-    group = max(1, round(min(max(len(power) * step_s / 400, _FINEST_S), _COARSEST_S) / step_s))
-    if len(power) >= 8 * group:
-        power, step_s = (
-            power[: len(power) // group * group].reshape(-1, group) @ np.full(group, 1 / group),
-            step_s * group,
-        )
     amplitude = np.sqrt(power, dtype=float)
     period = _period(amplitude, math.ceil(_SHORTEST_PERIOD_S / step_s))
     shortest = _SHORTEST_PERIOD_S / step_s

@@ -123,3 +123,10 @@ def test_convert_measures_any_table_and_keeps_what_it_had(tmp_path):
         [0.38, 8062.5, 25], rel=0.005
     )
     assert (tmp_path / "twice.txt").read_text() == (tmp_path / "once.txt").read_text()
+
+
+def test_a_track_gives_the_same_samples_in_any_order_and_silence_outside(track_of):
+    track, padded = track_of(NOISE), np.pad(NOISE, RATE).astype(np.float32)
+    for first in np.cumsum(np.random.default_rng(0).integers(-3000, 6000, 150)).tolist():
+        first = min(first - 9000, len(NOISE) + 20_000)
+        assert np.array_equal(track.read(first, first + 2000), padded[RATE + first :][:2000])
