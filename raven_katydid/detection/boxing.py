@@ -18,7 +18,7 @@ from raven_katydid.spans import Spans, expand_ranges, overlap_s, overlapping_pai
 _BAND_LEEWAY = 1.25
 """How far outside its class's usual band a call's own is sought."""
 _SEGMENTS_AVERAGED = 12
-_SAME_CALL_IOU = 0.4
+_SAME_CALL_OVERLAP = 0.6
 _RIVALS_SHARE = 0.5
 
 Array = NDArray[np.float64]
@@ -70,7 +70,7 @@ def _by_segments(boxes: Spans, numbers: NDArray[np.intp], segments: Spans, value
 
 
 def _less_rivals(boxes: Columns, score: Array, classes: Sequence[ModelClass], longest_s: float) -> Array:
-    """Where two classes box one short call, the likelier takes a share of the other's score.
+    """Where two classes box one short call, or a pulse of it, the likelier takes a share of the other's score.
 
     Long songs are left alone, as two species may well sing through the same minute.
     """
@@ -80,8 +80,7 @@ def _less_rivals(boxes: Columns, score: Array, classes: Sequence[ModelClass], lo
     usual_hz = np.array([(known.low_hz, known.high_hz) for known in classes])[boxes["number"]]
     drawn_hz = np.column_stack([boxes["low_hz"], boxes["high_hz"]])
     bands = Spans.of(np.where(np.isnan(drawn_hz), usual_hz, drawn_hz))
-    shared_s = overlap_s(spans[one], spans[other])
-    is_same = shared_s >= _SAME_CALL_IOU * (spans[one].duration_s + spans[other].duration_s - shared_s)
+    is_same = overlap_fraction(spans[one], spans[other]) >= _SAME_CALL_OVERLAP
     is_same &= overlap_s(bands[one], bands[other]) > 0
     one, other = one[is_same], other[is_same]
     weaker, result = np.where(score[one] < score[other], one, other), score.copy()

@@ -229,7 +229,7 @@ class _Scan:
             self._channels[:1] if self.front_end.mono else self._channels,
             Findings(
                 recording.faults,
-                _flag(recording),
+                flag_of(recording),
                 recording.declared_s,
                 recording.fingerprint,
                 recording.metadata,
@@ -241,7 +241,7 @@ class _Scan:
         )
 
 
-def _flag(recording: Recording) -> str:
+def flag_of(recording: Recording) -> str:
     if recording.swing <= _DEAD_SWING:
         return DEAD
     if recording.clipped_share > _SATURATED_SHARE:

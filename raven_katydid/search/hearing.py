@@ -9,7 +9,7 @@ import numpy as np
 from raven_katydid.annotations.frame import Columns, concatenate, take
 from raven_katydid.audio.recording import Recording
 from raven_katydid.audio.windows import overlapping_windows
-from raven_katydid.detection.scanning import Listening, _flag
+from raven_katydid.detection.scanning import Listening, flag_of
 from raven_katydid.detection.scores import Findings, Scores
 from raven_katydid.errors import AudioError
 from raven_katydid.search.calls import Calls
@@ -50,7 +50,7 @@ def hear(path: Path, hearing: Hearing, listening: Listening) -> Scores:
                 found.append(sounds | {edge: sounds[edge] + first / rate for edge in ("begin_s", "end_s")})
         findings = Findings(
             faults=recording.faults,
-            flag=_flag(recording),
+            flag=flag_of(recording),
             declared_s=recording.declared_s,
             metadata=recording.metadata,
             checksum=recording.checksum,
