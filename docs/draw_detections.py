@@ -1,4 +1,4 @@
-"""Draws the README's picture from a finished demo: python docs/draw_detections.py DEMO"""
+"""Draws the README's picture: python docs/draw_detections.py RECORDING TABLE BEGIN_S END_S"""
 
 import sys
 from pathlib import Path
@@ -9,17 +9,19 @@ from matplotlib.patches import Rectangle
 
 import raven_katydid
 
-SECONDS = 14
-
-demo = Path(sys.argv[1])
-samples, rate = soundfile.read(demo / "audio/new/night-01.wav", frames=SECONDS * 96_000)
-figure = Figure(figsize=(10, 3), layout="constrained")
+samples, rate = soundfile.read(sys.argv[1])
+shown_s = tuple(map(float, sys.argv[3:5]))
+figure = Figure(figsize=(10, 3.2), layout="constrained")
 axes = figure.add_subplot(xlabel="Seconds", ylabel="kHz")
-axes.specgram(samples, NFFT=512, Fs=rate, noverlap=256, cmap="gray_r", vmin=-98, vmax=-62)
-for row in raven_katydid.read_annotations(demo / "detections/night-01.wav.selections.txt").itertuples():
-    size = row.end_s - row.begin_s, row.high_hz - row.low_hz
-    axes.add_patch(Rectangle((row.begin_s, row.low_hz), *size, fill=False, color="#d1603d"))
-    axes.text(row.begin_s, row.high_hz + 700, f"{row.label}: {row.score:.2f}", size=8, color="#a8401f", clip_on=True)
-axes.set(xlim=(0, SECONDS), ylim=(0, rate / 2))
+*_, picture = axes.specgram(samples, NFFT=512, Fs=rate, noverlap=384, cmap="gray_r")
+usual_db = float(picture.get_array()[-170:].mean())
+picture.set_clim(usual_db, usual_db + 40)
+for number, (label, rows) in enumerate(raven_katydid.read_annotations(sys.argv[2]).groupby("label")):
+    rows = rows[(rows.end_s > shown_s[0]) & (rows.begin_s < shown_s[1])]
+    for at, row in enumerate(rows.itertuples()):
+        size, name = (row.end_s - row.begin_s, row.high_hz - row.low_hz), None if at else label
+        axes.add_patch(Rectangle((row.begin_s, row.low_hz), *size, fill=False, color=f"C{number + 1}", label=name))
+axes.set(xlim=shown_s, ylim=(0, min(rate / 2, 120_000)))
 axes.yaxis.set_major_formatter(lambda hertz, _: f"{hertz / 1000:.0f}")
+axes.legend(loc="upper right")
 figure.savefig(Path(__file__).with_name("detections.jpg"), dpi=110)

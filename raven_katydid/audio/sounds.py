@@ -78,7 +78,7 @@ def sound_in(track: Track, begin_s: float, end_s: float, low_hz: float, high_hz:
         sides.append(power[pieces:] / (size * (side + 0.75 * reach)))
         # The band alone, turned back into time, gives its envelope in far fewer samples.
         fine = np.square(np.abs(scipy.fft.ifft(waves[:pieces], steps)[:, opens : max(opens + 1, closes)])).ravel()
-        envelopes.append(fine[: len(fine) // group * group].reshape(-1, group) @ np.full(group, 1 / group, np.float32))
+        envelopes.append(np.einsum("ij->i", fine[: len(fine) // group * group].reshape(-1, group)) / group)
     envelope = np.concatenate(envelopes) * (steps / size) ** 2
     spectrum = spectrum / (size * count * (length + 0.75 * reach))
     return Sound((stop - first) / rate, lowest * rate / size, rate / size, spectrum, np.concatenate(sides), envelope)

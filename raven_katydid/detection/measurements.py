@@ -39,7 +39,7 @@ def band_in(track: Track, begin_s: float, end_s: float, low_hz: float, high_hz: 
     # Harmonics and other singers lie beyond a wide gap.
     parts = np.split(inside, np.flatnonzero(np.diff(inside) > 1 + cells // 8) + 1)
     best, cell_hz = max(parts, key=lambda part: level[part].sum()), width_hz / cells
-    return max(0, box.low_hz + (best[0] - 0.5) * cell_hz), box.low_hz + (best[-1] + 1.5) * cell_hz
+    return max(low_hz, box.low_hz + (best[0] - 0.5) * cell_hz), min(high_hz, box.low_hz + (best[-1] + 1.5) * cell_hz)
 
 
 def _measure(track: Track, begin_s: float, end_s: float, low_hz: float, high_hz: float) -> list[float]:

@@ -57,7 +57,7 @@ def _period(amplitude: Values, shortest: int) -> float:
     size = 1 << (count + min(count, _MOST_LAGS)).bit_length()
     # Without its slow swell, which would outweigh the beat of a long song.
     swing = amplitude - (amplitude.mean() if count < 1200 else smoothed(amplitude, 200))
-    if (swing @ swing) * count < (_LEAST_SWING * amplitude.sum()) ** 2:
+    if np.square(swing).sum() * count < (_LEAST_SWING * amplitude.sum()) ** 2:
         return 0
     likeness = scipy.fft.irfft(np.square(np.abs(scipy.fft.rfft(swing, size))), size)[: min(count, _MOST_LAGS)]
     rise = likeness - np.minimum.accumulate(likeness)

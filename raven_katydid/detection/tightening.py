@@ -52,6 +52,9 @@ def tightened(
         lowest, stop = np.searchsorted(chunk_of, [chunk, chunk + 1])
         origin, end = firsts[lowest], firsts[stop - 1] + length
         above_noise = _above_noise(track.read(origin * hop - hop // 2, end * hop + hop // 2), hop)
+        # A loud chorus clicks where the file cuts it off, so frames that reach past either end repeat their neighbours.
+        whole = np.clip(np.arange(origin, end), min(1, frames - 1), max(0, frames - 3)).clip(origin) - origin
+        above_noise = above_noise[whole] if origin == 0 or end > frames - 2 else above_noise
         for number in np.flatnonzero(passes[lowest:stop].any(axis=0)).tolist():
             rows, one = lowest + np.flatnonzero(passes[lowest:stop, number]), classes[number]
             low, high = (min(hop, round(min(edge, 1e9) * 2 * hop_s)) for edge in (one.low_hz, one.high_hz))

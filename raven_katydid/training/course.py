@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from raven_katydid.annotations.frame import free_name
 from raven_katydid.atomic import atomic_folder, is_free
@@ -104,7 +105,8 @@ def train_project(
             feeder.reclaims_from,
         )
     checkpoint = Checkpoint(project.checkpoint, _run_identity(project, dataset, base, extra_steps))
-    history = fit(taught, feeder, regimen, checkpoint)
+    with threadpool_limits(1, "blas"):  # its idle threads would spin on the cores that the network needs
+        history = fit(taught, feeder, regimen, checkpoint)
 
     course = {"segments": settings.epochs * feeder.epoch_size, "history": history}
     with atomic_folder(project.model) as partial:

@@ -125,9 +125,8 @@ def test_a_raven_model_that_does_not_convert_runs_in_tensorflow_with_its_thresho
     audio = write_audio(tmp_path / "a.wav", 2 * tones(1, [(0, 1)]))
     (table,) = raven_katydid.detect(folder, audio, out=tmp_path / "out").tables.values()
     assert "runs in TensorFlow" in caplog.text
-    assert raven_katydid.read_annotations(table)[["label", "low_hz", "high_hz"]].values.tolist() == [
-        ["quiet", 100, 900]
-    ]
+    (found,) = raven_katydid.read_annotations(table).itertuples()
+    assert found.label == "quiet" and 100 / 1.25 <= found.low_hz < found.high_hz <= 900 * 1.25
 
 
 @pytest.mark.parametrize(

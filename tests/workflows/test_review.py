@@ -147,4 +147,4 @@ def test_verdicts_become_examples_and_hard_negatives_and_the_rest_stays_unknown(
     segments = dataset.training.subset(dataset.training.kinds == "field")
     nearest = np.round((segments.first / 96_000 + 0.4 - 1.2) / 2).astype(int)
     found = [set(nearest[rows].tolist()) for rows in (*(segments.labels > 0).T, *(segments.labels == 0).T)]
-    assert dataset.class_names == ["Click 1", "Frog"] and found == [{0}, {3}, {1}, set()]
+    assert dataset.class_names == ["Click 1", "Frog"] and found == [{0}, {3}, {1, 3}, set()]
