@@ -60,7 +60,8 @@ def test_evaluate_leaves_out_the_calls_that_could_not_be_heard_and_says_so(model
     metrics = raven_katydid.evaluate(detector, nights, out=tmp_path / "e").metrics
     calls, above = raven_katydid.read_annotations(nights / "at 96000").label.value_counts(), metrics["classes"][ABOVE]
     assert (above["calls"], metrics["classes"]["Buzz 1"]["calls"]) == (calls[ABOVE], 2 * calls["Buzz 1"])
-    assert above["recall"] > 0.7 and above["recordings_not_analysed"] == 3
+    alone = raven_katydid.evaluate(model, nights / "at 96000", out=tmp_path / "alone").metrics["classes"][ABOVE]
+    assert above["recall"] == alone["recall"] > 0 and above["recordings_not_analysed"] == 3
     assert f"{ABOVE}, in 3 recordings" in metrics["warnings"][0]
 
 
