@@ -8,12 +8,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-import numpy as np
 from msgspec.structs import replace
 
 from raven_katydid.annotations.frame import Columns
 from raven_katydid.annotations.headers import DETECTIONS_CSV
-from raven_katydid.annotations.playback import Playback
 from raven_katydid.detection.readout import Readout, detections_in
 from raven_katydid.detection.scanning import Listening
 from raven_katydid.detection.score_store import ScoreStore
@@ -172,7 +170,7 @@ class ArchiveRun:
         self.analysed_s.append(outcome.info.duration_s)
 
     def _record(self, arrival: Arrival, entry: Entry, scores: Scores, found: Columns, *, are_new: bool = False) -> None:
-        paused = Playback(pauses_s=np.array(scores.findings.pauses_s, "<f8").reshape(-1, 2))
+        paused = scores.playback
         detections, earlier = as_stored(found), arrival.sighting.earlier
         is_same = (
             earlier

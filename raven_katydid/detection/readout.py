@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raven_katydid.annotations.frame import Columns, complete, concatenate, take
-from raven_katydid.annotations.playback import Playback
 from raven_katydid.audio.recording import Recording
 from raven_katydid.audio.tracks import Track
 from raven_katydid.detection.boxing import calls_in
@@ -158,7 +157,7 @@ def detections_in(scores: Scores, readout: Readout) -> Columns:
 
     Each is measured, so this reads the audio again where they are.
     """
-    paused, parts = Playback(pauses_s=np.array(scores.findings.pauses_s, float).reshape(-1, 2)), []
+    paused, parts = scores.playback, []
     with reopened(scores) as recording:
         tracks = readout.tracks(recording, scores)
         calls = readout.calls(scores, tracks)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raven_katydid.annotations.frame import Columns
+from raven_katydid.annotations.playback import Playback
 from raven_katydid.audio.metadata import Metadata
 from raven_katydid.audio.recording import AudioInfo
 from raven_katydid.spans import Spans
@@ -44,6 +45,11 @@ class Scores:
     findings: Findings
     boxes: Sequence[Columns] | None = None
     """For each channel, what `cells.drawn_boxes` gives. None if the network draws none."""
+
+    @property
+    def playback(self) -> Playback:
+        """Between the time of these scores, which lacks a triggered recorder's pauses, and true time."""
+        return Playback(pauses_s=np.array(self.findings.pauses_s, "<f8").reshape(-1, 2))
 
     @property
     def segments(self) -> Spans:

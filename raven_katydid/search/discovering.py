@@ -24,7 +24,7 @@ from raven_katydid.results.locking import writing_as
 from raven_katydid.results.reading import read_results
 from raven_katydid.search.hearing import Hearing, sounds_of
 from raven_katydid.search.index import Index
-from raven_katydid.search.publishing import Labels, Listened, folder_for, playback_of, publish, refuse_other_results
+from raven_katydid.search.publishing import Labels, Listened, folder_for, publish, refuse_other_results
 from raven_katydid.search.sounds import BOX, same_sounds
 from raven_katydid.search.types import types_of
 from raven_katydid.wording import counted
@@ -75,7 +75,7 @@ def _detected_by(model: Model, entries: Sequence[Entry], workers: int | None) ->
 
     def finish(path: Path, outcome: Scores | AudioError) -> None:
         if isinstance(outcome, Scores):  # the index has any error too
-            found[path] = playback_of(outcome).to_played(detections_in(outcome, readout))
+            found[path] = outcome.playback.to_played(detections_in(outcome, readout))
 
     for listening in dict.fromkeys(map(listening_for, entries)):
         paths = [Path(entry.path) for entry in entries if listening_for(entry) == listening]

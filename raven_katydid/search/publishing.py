@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from raven_katydid.annotations.frame import Columns, complete, concatenate, rows_by_value, take
-from raven_katydid.annotations.playback import Playback
 from raven_katydid.audio.tracks import Track
 from raven_katydid.cores import map_on_all_cores
 from raven_katydid.detection.archive_job import ArchiveJob
@@ -76,11 +75,6 @@ def folder_for(journal: Journal, intake: Intake, name: str, labels: Labels) -> R
     return ResultsFolder(journal, replace(plan_for(intake, name, labels, journal), shows_absence=False))
 
 
-def playback_of(heard: Scores) -> Playback:
-    """Between the time of its sounds and true time."""
-    return Playback(pauses_s=np.array(heard.findings.pauses_s, float).reshape(-1, 2))
-
-
 def publish(
     job: ArchiveJob,
     folder: ResultsFolder,
@@ -130,7 +124,7 @@ def _detections(heard: Scores, chosen: Columns) -> Columns:
     found = complete({name: chosen[name] for name in ("channel", *BOX, "label", "score")})
     if not len(found["score"]):
         return found
-    paused, parts = playback_of(heard), []
+    paused, parts = heard.playback, []
     found = paused.cut_at_pauses(take(found, np.argsort(found["begin_s"], kind="stable")))
     with reopened(heard) as recording:
         for channel, rows in rows_by_value(found["channel"]).items():

@@ -22,7 +22,7 @@ from raven_katydid.search.examples import Example
 from raven_katydid.search.hearing import Hearing, sounds_of
 from raven_katydid.search.index import Index
 from raven_katydid.search.matching import Matcher, best_of
-from raven_katydid.search.publishing import Labels, Listened, folder_for, playback_of, publish, refuse_other_results
+from raven_katydid.search.publishing import Labels, Listened, folder_for, publish, refuse_other_results
 from raven_katydid.wording import counted
 
 log = logging.getLogger(__name__)
@@ -91,7 +91,7 @@ def _learn(matcher: Matcher, index: Index, intake: Intake) -> Counter[str]:
     verdicts = {str(name): column.to_numpy() for name, column in results.verdicts.items()}
     rows_of, confirmed = rows_by_value(verdicts["recording"]), Counter[str]()
     for entry, heard in index.each([one for one in intake.arrivals if one.entry.id in rows_of]):
-        own = playback_of(heard).to_played(take(verdicts, rows_of[entry.id]))
+        own = heard.playback.to_played(take(verdicts, rows_of[entry.id]))
         confirmed.update(matcher.learn(sounds_of(heard), own, results.renames))
     if rows_of:
         rejected = sum(map(len, matcher.rejected.values()))
