@@ -22,6 +22,8 @@ SOURCE_HEADER = "Source File"
 """In the table of a sample, the recording that each clip was cut from."""
 RUN_SUMMARIES = (COMBINED_TABLE, DETECTIONS_CSV)
 """These repeat the detections in the tables beside them."""
+OFFSET_ROUNDING_S = 0.00051
+"""Raven rounds File Offset to three or four decimals, so a time that was written out again may be this far off."""
 
 # Each field's spellings, the best first. The first is also matched exactly, ahead of all others.
 _SPELLINGS = {

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path, PurePosixPath
 
@@ -13,6 +13,7 @@ from raven_katydid.annotations.archive import Archive
 from raven_katydid.annotations.frame import Columns, Table, concatenate, rows_by_value, take
 from raven_katydid.annotations.headers import GAPS_HEADER, UNREVIEWED_HEADER
 from raven_katydid.annotations.pairing import AudioIndex, path_parts, recording_name, without_audio_suffix
+from raven_katydid.annotations.writing import CSV_FORMATS, has_one_clock
 from raven_katydid.errors import TableError
 from raven_katydid.files import natural_order, relative_name
 from raven_katydid.wording import listing
@@ -29,6 +30,31 @@ class Part:
     """If it is of one recording, and that was found."""
     table: Path | None = None
     """If it is one whole table."""
+
+
+def parts_of(
+    archive: Archive, to: str, root: Path | None, audio_root: Path | None, *, is_one: bool, combine: bool, split: bool
+) -> list[Part]:
+    if is_one:
+        columns = all_together(archive, root)
+        has_clock = has_one_clock(columns) and (len(archive.tables) == 1 or len(set(columns["file"])) <= 1)
+        if to not in CSV_FORMATS and (not has_clock or (combine and archive.audio)):
+            columns = end_to_end(archive, columns)
+        return [Part(PurePosixPath("combined"), columns)]
+    # A Raven table of several recordings needs their places on one clock. Without them it is split.
+    stays_whole = [not split and (to in CSV_FORMATS or _is_one_table(table)) for table in archive.tables]
+    whole, rest = (
+        replace(
+            archive, tables=[table for table, stays in zip(archive.tables, stays_whole, strict=True) if stays == how]
+        )
+        for how in (True, False)
+    )
+    return [*by_table(whole, root), *by_recording(rest, root, audio_root)]
+
+
+def _is_one_table(table: Table) -> bool:
+    is_sequence = table.columns["file_start_s"].any()
+    return has_one_clock(table.columns) and bool(is_sequence or len(table.coverage) < 2)
 
 
 def by_table(archive: Archive, root: Path | None) -> Iterator[Part]:

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from raven_katydid.annotations.archive import read_archive, tables_in
 from raven_katydid.annotations.class_names import read_class_names, renamed
 from raven_katydid.annotations.frame import Columns, Table, complete, concatenate, extras, take
-from raven_katydid.annotations.headers import ID_HEADER, LABEL_HEADER, WEIGHT_HEADER, header_key
+from raven_katydid.annotations.gathering import read_archive, tables_in
+from raven_katydid.annotations.headers import ID_HEADER, LABEL_HEADER, OFFSET_ROUNDING_S, WEIGHT_HEADER, header_key
 from raven_katydid.annotations.label_column import NO_LABELS
 from raven_katydid.annotations.pairing import AudioIndex, path_parts, recording_name, without_audio_suffix
 from raven_katydid.annotations.verdict_words import CONFIRMED as CONFIRMED
@@ -35,8 +35,6 @@ DENIED = "denied"
 
 _HEADER_BYTES = 1 << 14
 _MOST_FAULTS = 10
-_SAME_TIME_S = 0.00051
-"""Raven rounds File Offset to three or four decimals."""
 
 
 @dataclass(frozen=True)
@@ -181,7 +179,7 @@ def _same_detections(tables: Sequence[Table], columns: Columns) -> list[list[int
 
     def is_same_box(one: int, other: int) -> bool:
         is_apart = low_hz[one] > high_hz[other] or low_hz[other] > high_hz[one]
-        return not is_apart and max(abs(edge[one] - edge[other]) for edge in (begin_s, end_s)) < _SAME_TIME_S
+        return not is_apart and max(abs(edge[one] - edge[other]) for edge in (begin_s, end_s)) < OFFSET_ROUNDING_S
 
     ids = [text for table in tables for text in _cells(ID_HEADER, table)]
     kinds = zip(_recordings(tables), columns["channel"].tolist(), columns["label"], strict=True)

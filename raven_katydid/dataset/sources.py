@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from raven_katydid.annotations.archive import Archive, read_archive
+from raven_katydid.annotations.archive import Archive
 from raven_katydid.annotations.clip_labels import ClipLabel, read_clip_labels
 from raven_katydid.annotations.frame import (
     UNCHECKED,
@@ -25,6 +25,7 @@ from raven_katydid.annotations.frame import (
     slowed,
     take,
 )
+from raven_katydid.annotations.gathering import read_archive
 from raven_katydid.annotations.headers import SOURCE_HEADER, UNREVIEWED_HEADER
 from raven_katydid.annotations.label_column import NO_LABELS
 from raven_katydid.annotations.pairing import AudioIndex

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from raven_katydid.annotations.archive import detection_tables_in, read_archive
 from raven_katydid.annotations.frame import Columns, slowed
+from raven_katydid.annotations.gathering import detection_tables_in, read_archive
 from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.audio.recording import AudioInfo
 from raven_katydid.cores import map_on_all_cores

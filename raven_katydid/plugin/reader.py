@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from koogu.data.annotations import BaseAnnotationReader
 
-from raven_katydid.annotations.archive import read_archive
 from raven_katydid.annotations.frame import take
+from raven_katydid.annotations.gathering import read_archive
 from raven_katydid.annotations.pairing import AudioIndex, path_parts
 from raven_katydid.audio.finding import find_recordings
 from raven_katydid.errors import TableError

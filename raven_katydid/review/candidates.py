@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from raven_katydid.annotations.archive import detection_tables_in, read_archive
 from raven_katydid.annotations.frame import Columns, concatenate, take
+from raven_katydid.annotations.gathering import detection_tables_in, read_archive
 from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.annotations.verdicts import CONFIRMED
 from raven_katydid.results.frames import index_of

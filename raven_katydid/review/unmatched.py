@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from raven_katydid.annotations.archive import read_archive
 from raven_katydid.annotations.frame import Columns, rows_by_value, take
+from raven_katydid.annotations.gathering import read_archive
 from raven_katydid.annotations.headers import MODEL_HEADER
 from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.dataset.sources import class_of

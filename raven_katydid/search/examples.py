@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from raven_katydid.annotations.archive import read_archive
 from raven_katydid.annotations.frame import Columns, box_of, complete, slowed, take
+from raven_katydid.annotations.gathering import read_archive
 from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.annotations.playback import Playback
 from raven_katydid.annotations.verdicts import CONFIRMED, VERDICT, column_called, read_verdicts

@@ -4,18 +4,18 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from raven_katydid.annotations import layout
-from raven_katydid.annotations.archive import Archive, read_archive
+from raven_katydid.annotations.archive import Archive
 from raven_katydid.annotations.clips import write_clips
 from raven_katydid.annotations.frame import Coverage, Table, is_filled
+from raven_katydid.annotations.gathering import read_archive
 from raven_katydid.annotations.headers import RUN_SUMMARIES, UNREVIEWED_HEADER
 from raven_katydid.annotations.label_map import read_label_map, relabelled
-from raven_katydid.annotations.layout import Part
+from raven_katydid.annotations.layout import Part, parts_of
 from raven_katydid.annotations.output import KOOGU_LIST, Writer, file_names, koogu_list
 from raven_katydid.annotations.pairing import AudioIndex
-from raven_katydid.annotations.writing import CSV_FORMATS, RENDERERS, has_one_clock
+from raven_katydid.annotations.writing import CSV_FORMATS, RENDERERS
 from raven_katydid.atomic import remove_leftovers
 from raven_katydid.audio.finding import find_recordings
 from raven_katydid.detection.measuring_tables import measure_tables
@@ -72,7 +72,7 @@ def convert(
     if measure and to not in ("raven", "csv"):
         raise UsageError("--measure adds columns, so it needs --to raven or --to csv.")
     if checked_time_expansion(time_expansion) and to != "clips":
-        log.info("Tables stay in the time that Raven shows, so --time-expansion changes only clips.")
+        raise UsageError("--time-expansion is only for --to clips. Tables stay in the time that Raven shows.")
     if split and (combine or is_one_file):
         raise UsageError(
             "--split and --to koogu write a file for each recording: give --out a folder, and no --combine."
@@ -101,7 +101,7 @@ def convert(
     if to == "clips":
         _cut_clips(archive, time_expansion, out, writer)
     else:
-        parts = _parts(archive, to, root, audio_root, is_one=combine or is_one_file, combine=combine, split=split)
+        parts = parts_of(archive, to, root, audio_root, is_one=combine or is_one_file, combine=combine, split=split)
         _count_lost_coverage(writer, is_one=combine or is_one_file, split=split)
         _write_tables(parts, writer, out, is_one_file, audio_root)
     unit = "time" if to == "clips" else "file"
@@ -109,31 +109,6 @@ def convert(
     if losses:
         log.warning(listing(f"The {to} format cannot hold", losses))
     return Converted(len(archive.tables), writer.selections, writer.written, losses, failures)
-
-
-def _parts(
-    archive: Archive, to: str, root: Path | None, audio_root: Path | None, *, is_one: bool, combine: bool, split: bool
-) -> list[Part]:
-    if is_one:
-        columns = layout.all_together(archive, root)
-        has_clock = has_one_clock(columns) and (len(archive.tables) == 1 or len(set(columns["file"])) <= 1)
-        if to not in CSV_FORMATS and (not has_clock or (combine and archive.audio)):
-            columns = layout.end_to_end(archive, columns)
-        return [Part(PurePosixPath("combined"), columns)]
-    # A Raven table of several recordings needs their places on one clock. Without them it is split.
-    stays_whole = [not split and (to in CSV_FORMATS or _is_one_table(table)) for table in archive.tables]
-    whole, rest = (
-        replace(
-            archive, tables=[table for table, stays in zip(archive.tables, stays_whole, strict=True) if stays == how]
-        )
-        for how in (True, False)
-    )
-    return [*layout.by_table(whole, root), *layout.by_recording(rest, root, audio_root)]
-
-
-def _is_one_table(table: Table) -> bool:
-    is_sequence = table.columns["file_start_s"].any()
-    return has_one_clock(table.columns) and bool(is_sequence or len(table.coverage) < 2)
 
 
 def _count_lost_coverage(writer: Writer, *, is_one: bool, split: bool) -> None:

@@ -54,6 +54,6 @@ def demo(folder: StrPath, *, seed: int = 0) -> Demonstrated:
     bundle = export(model, to="raven", out=folder / "raven-bundle").bundle
 
     figures = evaluate(model, audio / "new", out=folder / "evaluation").metrics["pooled"]
-    calls, count = figures["calls"], figures["detections"]
-    found, true = round(figures["recall"] * calls), round((figures["precision"] or 0) * count)
-    return Demonstrated(model, detected.out, bundle, calls, found, count, true)
+    return Demonstrated(
+        model, detected.out, bundle, *(figures[key] for key in ("calls", "found", "detections", "true"))
+    )

@@ -55,7 +55,7 @@ def prepare(
         [_listed(dataset, dataset.training, "training"), _listed(dataset, dataset.validation, "validation")]
     )
     write_bytes(path, frame_as_csv(listed))
-    return Prepared(balance_of(dataset), path, _draw_preview(project, dataset) if preview else None, dataset.failures)
+    return Prepared(_balance(dataset), path, _draw_preview(project, dataset) if preview else None, dataset.failures)
 
 
 def _write_koogu_clips(dataset: Dataset, out: Path) -> None:
@@ -85,7 +85,7 @@ def _draw_preview(project: Project, dataset: Dataset) -> Path:
     return path
 
 
-def balance_of(dataset: Dataset) -> pd.DataFrame:
+def _balance(dataset: Dataset) -> pd.DataFrame:
     def counts(segments: Segments) -> list[int]:
         return [
             *segments.per_class.tolist(),

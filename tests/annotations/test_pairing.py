@@ -4,7 +4,7 @@ import pytest
 from helpers import USUAL, write, write_table
 
 from raven_katydid import KatydidError
-from raven_katydid.annotations.archive import read_archive
+from raven_katydid.annotations.gathering import read_archive
 from raven_katydid.annotations.pairing import AudioIndex
 
 

@@ -24,6 +24,7 @@ from raven_katydid.annotations.frame import (
 )
 from raven_katydid.annotations.headers import (
     MODEL_HEADER,
+    OFFSET_ROUNDING_S,
     UNREVIEWED_HEADER,
     WEIGHT_HEADER,
     header_key,
@@ -34,8 +35,6 @@ from raven_katydid.annotations.pairing import are_recordings
 from raven_katydid.annotations.roles import Named, Roles, find_roles, likely_fields
 from raven_katydid.annotations.spreadsheet import unguard
 from raven_katydid.errors import NotATableError
-
-_OFFSET_ROUNDING_S = 0.00051
 
 
 def selections_from(cells: Cells, label_columns: Sequence[str], named: tuple[Named, ...]) -> Table:
@@ -127,7 +126,7 @@ def _times(cells: Cells, roles: Roles, gives_box: NDArray[np.bool_]) -> Columns:
     if np.isnan(duration).any():  # Delta Time is rounded, so it comes second
         duration = np.where(np.isnan(duration), _measured(cells, roles, "delta"), duration)
     # File Offset is rounded too, so Begin Time stands wherever the two agree.
-    is_elsewhere = ~np.isnan(offset) & ~(np.abs(begin - offset) <= _OFFSET_ROUNDING_S)
+    is_elsewhere = ~np.isnan(offset) & ~(np.abs(begin - offset) <= OFFSET_ROUNDING_S)
     begin_s = np.where(is_elsewhere, offset, begin)
     end_s = np.where(is_elsewhere | np.isnan(end), begin_s + duration, end)
 
