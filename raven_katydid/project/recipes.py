@@ -25,6 +25,7 @@ _PAPER_FOCAL: Values = {
     "noise": {"probability": 0.25, "db": (-24, -15), "unless_infused": True},
     "floor": {"probability": 1, "db": (-105, -85)},
     "distance": {"probability": 0.33, "db": (-6, -3)},
+    "colour": {"probability": 0, "db": (0, 4)},
 }
 _PAPER_FIELD = overlaid(
     _PAPER_FOCAL,
@@ -44,7 +45,7 @@ _DEFAULT_FOCAL = overlaid(
         "noise": {"probability": 0.3, "db": (-45, -10)},
         "floor": {"probability": 0},
         "distance": {"probability": 0.5, "db": (-12, 3)},
-        "colour": {"probability": 0.7, "db": (0, 4)},
+        "colour": {"probability": 0.7},
     },
 )
 _MILD_FIELD = overlaid(

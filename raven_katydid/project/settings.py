@@ -146,7 +146,7 @@ class ChainSettings(Frozen):
     hiss: HissSettings = HissSettings()
     floor: AugmentationSettings
     distance: AugmentationSettings
-    colour: AugmentationSettings = AugmentationSettings(probability=0, db=(0, 4))
+    colour: AugmentationSettings
 
 
 class Augmentations(Frozen):
