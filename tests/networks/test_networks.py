@@ -66,13 +66,15 @@ def test_stream_along_a_recording_equals_stream_on_each_segment_alone(tmp_path, 
     np.testing.assert_allclose(along, scorer.score(samples / 100), atol=1e-4)
 
 
-@pytest.mark.parametrize("edge", [slice(0, 240), slice(-240, None)])
-def test_stream_hears_a_segment_to_its_edges(model, edge):
-    scorer = open_any_model(model)
-    segment = probe_segments(76_800)[2]
-    changed = segment.copy()
-    changed[edge] += 0.3 * np.sin(np.arange(240))
-    assert not np.array_equal(scorer.score(changed), scorer.score(segment))
+def test_a_click_moves_the_scores_of_the_four_segments_that_hold_it_even_at_their_edge(tmp_path):
+    """Segments of 0.8 s begin every 0.2 s. So at 1 s number 1 ends, and number 5 begins."""
+    scorer = open_any_model(untrained_model(tmp_path, "stream", front_end()))
+    quiet = np.random.default_rng(0).normal(0, 0.003, 2 * 96_000).astype(np.float32)
+    for first, holders in [(96_000 - 240, [1, 2, 3, 4]), (96_000, [2, 3, 4, 5])]:
+        clicking = quiet.copy()
+        clicking[first : first + 240] += 0.3 * np.sin(np.arange(240))
+        moved = np.abs(scorer.score(clicking) - scorer.score(quiet)).max(axis=1)
+        assert moved[holders].min() > 0.003 and np.delete(moved, holders).max() < 1e-5
 
 
 @pytest.mark.parametrize("scale", [True, False])
