@@ -14,7 +14,7 @@ from common import arguments, fresh, koogu, ours
 
 import raven_katydid
 from raven_katydid.dataset.labels import soft_labels
-from raven_katydid.evaluation.annotated import annotated_audio
+from raven_katydid.evaluation.annotated import AnnotationOptions, annotated_audio
 from raven_katydid.evaluation.boxes import Boxes
 from raven_katydid.evaluation.metrics import call_metrics
 from raven_katydid.evaluation.pairing import pair
@@ -56,7 +56,7 @@ def sweeping(work):
         audio, scores = simulate(fresh(work / "assessed"), recordings)
         started = time.perf_counter()
         trial = try_stored_scores(
-            scores, None, annotated_audio(audio, ClassSettings(), None, False, (), None, ()).recordings, "paper"
+            scores, None, annotated_audio(audio, ClassSettings(), AnnotationOptions()).recordings, "paper"
         )
         call_metrics(trial.reference, trial.detector, "paper")
         seconds = time.perf_counter() - started

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raven_katydid.annotations.class_names import read_class_names, renamed
+from raven_katydid.annotations.formats.rows import finite_number
 from raven_katydid.annotations.frame import Columns, Table, complete, concatenate, extras, take
 from raven_katydid.annotations.gathering import read_archive, tables_in
 from raven_katydid.annotations.headers import ID_HEADER, LABEL_HEADER, OFFSET_ROUNDING_S, WEIGHT_HEADER, header_key
@@ -49,6 +50,18 @@ class Verdicts:
     @property
     def verdict(self) -> NDArray[np.object_]:
         return self.detections[VERDICT]
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        """How many detections each stands for: 1, unless it was sampled."""
+        cells = self.detections.get(WEIGHT, np.full(len(self.verdict), "", object))
+        weights = np.ones(len(cells))
+        for row in np.flatnonzero(cells.astype(bool) & (cells != "NA")):
+            place = f'{self.detections["table"][row]}, line {self.detections["line"][row]}, column "{WEIGHT}"'
+            weights[row] = finite_number(cells[row], place)
+            if weights[row] <= 0:
+                raise TableError(f"{place}: it must be above 0.")
+        return weights
 
     def as_annotations(self) -> Columns:
         """A row for each class that calls. What is unsure or unreviewed gets a blank label.

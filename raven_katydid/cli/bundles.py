@@ -6,9 +6,7 @@ from typing import Any
 import click
 
 import raven_katydid
-from raven_katydid.cli.options import (
-    model_argument,
-)
+from raven_katydid.cli.options import model_argument
 from raven_katydid.cli.output import PATH, shown
 
 

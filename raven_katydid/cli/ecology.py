@@ -6,11 +6,7 @@ from typing import Any
 import click
 
 import raven_katydid
-from raven_katydid.cli.options import (
-    audio_argument,
-    time_expansion_option,
-    time_pattern_option,
-)
+from raven_katydid.cli.options import audio_argument, time_expansion_option, time_pattern_option
 from raven_katydid.cli.output import PATH, exit_if_any, print_table, shown
 
 
@@ -26,7 +22,7 @@ from raven_katydid.cli.output import PATH, exit_if_any, print_table, shown
     help="The strata: any of recorder, hour, date and month.",
 )
 @click.option("--count", type=click.IntRange(1), default=1, show_default=True, help="Recordings from each stratum.")
-@click.option("--clip-s", "--clip-length", "clip_s", default=3.0, show_default=True, help="Seconds in each clip.")
+@click.option("--clip-s", default=3.0, show_default=True, help="Seconds in each clip.")
 @click.option("--most-s", default=60.0, show_default=True, help="The most seconds to take from a recording.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="The same seed gives the same sample.")
 @click.option("--timezone", metavar="ZONE", help="The sites' own, such as America/Panama or UTC-5.")

@@ -36,17 +36,19 @@ def _annotation_options(command: Any) -> Any:
     help="One to one, or as for fixed windows, the paper or split pulses. [default: what suits the detector]",
 )
 @click.option("--verdicts", multiple=True, type=PATH, help="A reviewed table, for the paper's three assessments.")
-def evaluate(model: Path, audio: tuple[Path, ...], fully_annotated: bool, **options: Any) -> None:
+def evaluate(model: Path, audio: tuple[Path, ...], **options: Any) -> None:
     """Measure a detector on annotated audio.
 
-    The audio is always taken as fully annotated. MODEL may also be a folder of stored scores, or any detector's
-    Raven tables. To measure the gap between test sets, write each AUDIO as NAME=PATH.
+    The audio is always taken as fully annotated. MODEL may also be a folder of results or of stored scores, or any
+    detector's tables. To measure the gap between test sets, write each AUDIO as NAME=PATH.
     """
+    from raven_katydid.cli.figures import print_classes, print_gaps  # `--help` must not wait for pandas
+
     result = raven_katydid.evaluate(model, _test_sets(audio) or audio, **options)
     if "sets" in result.metrics:
-        _print_gaps(result.metrics)
+        print_gaps(result.metrics)
     else:
-        _print_classes(result.metrics)
+        print_classes(result.metrics)
     click.echo(f"The report is {shown(result.report)}.")
     exit_if_any(result.failures)
 
@@ -61,66 +63,6 @@ def _test_sets(audio: tuple[Path, ...]) -> dict[str, list[Path]]:
     return sets
 
 
-def _estimate(figures: dict[str, Any] | None, key: str) -> str:
-    if figures is None:
-        return ""
-    low, high = figures["intervals"][key]
-    return f"{figures[key]:.3f}" + ("" if low is None else f" ({low:.3f} to {high:.3f})")
-
-
-def _print_gaps(metrics: dict[str, Any]) -> None:
-    import pandas as pd
-
-    rows = [
-        {"set": name, "present": figures["present"], "absent": figures["absent"]}
-        | {"AUROC": _estimate(figures, "auroc"), "gap": _estimate(metrics["gaps"].get(name), "auroc")}
-        | {"average_precision": figures["average_precision"]}
-        for name, figures in metrics["sets"].items()
-    ]
-    print_table(pd.DataFrame(rows))
-
-
-def _print_fit(metrics: dict[str, Any]) -> None:
-    import pandas as pd
-
-    fits = [(name, figures["fit"]) for name, figures in [*metrics["classes"].items(), ("All", metrics["pooled"])]]
-    keys = ["time_iou", "time_iou_over_half", "band_iou"]
-    rows = [
-        [name, fit["pairs"], 1000 * fit["onset_error_s"], 1000 * fit["offset_error_s"], *map(fit.get, keys)]
-        for name, fit in fits
-        if fit
-    ]
-    if rows:
-        click.echo("\nHow well the boxes fit, as medians:")
-        columns = ["class", "pairs", "onset_error_ms", "offset_error_ms", *keys]
-        print_table(pd.DataFrame(rows, columns=columns).astype({"band_iou": float}))
-        click.echo()
-
-
-def _print_classes(metrics: dict[str, Any]) -> None:
-    import pandas as pd
-
-    from raven_katydid.model.card import shown_threshold
-
-    keys = ["calls", "detections", "precision", "recall", "f1", "average_precision", "false_per_hour"]
-    rows = [
-        [name, shown_threshold(figures["threshold"], figures["calibrated"]), *map(figures.get, keys)]
-        for name, figures in metrics["classes"].items()
-    ]
-    rows.append(["All", "", *map(metrics["pooled"].get, keys)])
-    print_table(pd.DataFrame(rows, columns=["class", "threshold", *keys]).astype(dict.fromkeys(keys[2:], float)))
-    _print_fit(metrics)
-    click.echo(f"Matching: {metrics['matching']}. {metrics['matching_rule']}")
-    if clips := metrics["presence"]:
-        click.echo(f"Of {clips['present']:,} clips with calls and {clips['absent']:,} without: ", nl=False)
-        click.echo(f"AUROC {_estimate(clips, 'auroc')}")
-    elif files := metrics["files"]:
-        shares = f"accuracy {files['accuracy']:.2f}, macro F1 {files['macro_f1']:.2f}"
-        click.echo(f"Of {files['count']:,} recordings named by their best class: {shares}")
-    for name, figures in (metrics["assessments"] or {}).items():
-        click.echo(f"Assessment {name.replace('_', ' ')}: precision {figures['precision']}, recall {figures['recall']}")
-
-
 @click.command()
 @folder_argument
 @click.argument("audio", nargs=-1, type=PATH)
@@ -128,7 +70,7 @@ def _print_classes(metrics: dict[str, Any]) -> None:
 @click.option("--seeds", type=click.IntRange(1), help="How many to train each scenario with. [default: 5]")
 @click.option("--epochs", type=click.IntRange(1))
 @_annotation_options
-def experiment(folder: Path, audio: tuple[Path, ...], fully_annotated: bool, **options: Any) -> None:
+def experiment(folder: Path, audio: tuple[Path, ...], **options: Any) -> None:
     """Compare ways of training, each over several seeds.
 
     AUDIO is the annotated test set. Without it, some of the project's recordings are held out. Running it again
@@ -147,7 +89,7 @@ def experiment(folder: Path, audio: tuple[Path, ...], fully_annotated: bool, **o
 @click.option("--verdicts", multiple=True, type=PATH, help="A reviewed table, in place of annotated audio.")
 @click.option("--out", type=PATH, help="Write a calibrated copy here, and leave MODEL as it is.")
 @_annotation_options
-def calibrate(model: Path, audio: tuple[Path, ...], fully_annotated: bool, **options: Any) -> None:
+def calibrate(model: Path, audio: tuple[Path, ...], **options: Any) -> None:
     """Set thresholds from annotated audio or from verdicts."""
     result = raven_katydid.calibrate(model, audio, **options)
     print_table(result.classes)

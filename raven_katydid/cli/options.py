@@ -42,7 +42,6 @@ column_option = click.option(
 
 
 def label_options(command: Any) -> Any:
-    command = click.option("--fully-annotated", is_flag=True, help="Time without a selection is background.")(command)
     command = click.option("--folder-labels", is_flag=True, help="Each recording is of its folder's class.")(command)
     command = click.option("--labels", multiple=True, metavar="CSV", type=PATH, help="Columns of file and label.")(
         command

@@ -37,6 +37,7 @@ def demo(folder: Path, seed: int) -> None:
 @click.option("--noise", multiple=True, type=PATH, help="Recordings without any of your species. No tables needed.")
 @click.option("--verdicts", multiple=True, type=PATH, help="A results folder that you have reviewed.")
 @label_options
+@click.option("--fully-annotated", is_flag=True, help="Every call is marked, so all other time is background.")
 @column_option
 @time_expansion_option
 @click.option("--target", multiple=True, metavar="LABEL", help="Detect only the labels named. [default: all]")
@@ -56,9 +57,11 @@ def init(folder: Path, **options: Any) -> None:
     click.echo(f"Background: {real}. Training adds {also}generated noise and silence.")
     if project.background_s < _AMPLE_BACKGROUND_S:
         click.echo(
-            "  Real background prevents false detections. To add more, label selections or a folder `background`,\n"
-            "  name recordings without your species with --noise, or say that tables are --fully-annotated."
+            "  Real background prevents false detections. Name recordings without your species with --noise,\n"
+            "  or label selections or a folder `background`."
         )
+        if options["field"] and not (options["fully_annotated"] or options["folder_labels"] or options["labels"]):
+            click.echo("  If every call in your tables' recordings is marked, say --fully-annotated.")
     click.echo(f"Wrote {shown(project.path)}. Next: raven-katydid audit {typed(project.path.parent)}, and then train.")
     exit_if_any(project.failures)
 

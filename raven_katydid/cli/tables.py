@@ -41,9 +41,7 @@ def audit(folder: Path, **options: Any) -> None:
 @click.option("--measure", is_flag=True, help="Add each selection's peak frequency, pulse rate and more.")
 @click.option("--split", is_flag=True, help="Write a file for each recording.")
 @click.option("--combine", is_flag=True, help="Write one file, with the recordings end to end.")
-@click.option(
-    "--label-map", "--map", "label_map", metavar="FILE", type=PATH, help="Lines of `old,new`. A blank new name drops."
-)
+@click.option("--label-map", metavar="FILE", type=PATH, help="Lines of `old,new`. A blank new name drops.")
 @click.option("--overwrite", is_flag=True, help="Replace earlier output. Sources are never replaced.")
 def convert(sources: tuple[Path, ...], **options: Any) -> None:
     """Convert annotation files, or whole folders of them, or cut their selections into clips.

@@ -59,7 +59,8 @@ def plan_for(intake: Intake, model: str, readout: Readout, journal: Journal) -> 
             + "\nChoose another --out, or connect and include those recordings so that they are done again."
         )
     paths = [arrival.entry.path for arrival in intake.arrivals]
-    return Plan(model, [one.name for one in readout.reported], settings, paths)
+    matching = readout.card.matching_under(readout.grouping) if readout.card else None
+    return Plan(model, [one.name for one in readout.reported], settings, paths, matching=matching)
 
 
 def sum_up(folder: ResultsFolder, *, combine: bool) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from raven_katydid.annotations.verdicts import CONFIRMED, UNSURE, WEIGHT, Verdicts
+from raven_katydid.annotations.verdicts import CONFIRMED, UNSURE, Verdicts
 from raven_katydid.evaluation.detectors import Detector
 from raven_katydid.evaluation.reference import Reference
 from raven_katydid.evaluation.sweep import Counts, completeness, sweep
@@ -49,8 +49,7 @@ def from_annotations(
 
 def from_verdicts(verdicts: Verdicts, names: Sequence[str], precision: float | None) -> dict[str, Choice]:
     """Each verdict stands for as many detections as its sampling weight. Unsure ones are left out."""
-    reviewed = verdicts.detections
-    weights = np.array([float(text or 1) for text in reviewed.get(WEIGHT, [1] * len(verdicts.verdict))])
+    reviewed, weights = verdicts.detections, verdicts.weights
     is_decided = ~np.isin(verdicts.verdict, ["", UNSURE]) & ~np.isnan(reviewed["score"])
     choices = {}
     for name in names:

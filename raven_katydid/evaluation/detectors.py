@@ -43,11 +43,8 @@ class FromTables:
 
 
 def matching_for(detector: Detector, card: ModelCard | None) -> str:
-    """The model's own rule, but `windows` for a detector that does not try to draw a box around each call."""
-    if card and card.matching != "default":
-        return card.matching
+    """`windows` for a detector that does not try to draw a box around each call."""
     if isinstance(detector, FromTables):
         return "windows" if detector.window_s else "default"
-    is_by_segments = isinstance(detector, Timeline) and detector.grouping == "paper"
     # Scores without a card are Koogu's own.
-    return "windows" if is_by_segments or not card or card.settings.get("recipe") == "presence" else "default"
+    return card.matching_under(detector.grouping) if card and isinstance(detector, Timeline) else "windows"

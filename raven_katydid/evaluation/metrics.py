@@ -31,9 +31,11 @@ def plain(values: Any, decimals: int = 4) -> Any:
 
 
 def with_intervals(names: Collection[str], values: np.ndarray) -> Figures:
-    """From [draws, names], in which the first row is the test set itself."""
+    """From [draws, names], in which the first row is the test set itself. Draws that never differ give no interval."""
     defined = (draws[~np.isnan(draws)] for draws in values[1:].T)
-    intervals = [np.percentile(draws, [2.5, 97.5]) if len(draws) else [np.nan] * 2 for draws in defined]
+    intervals = [
+        np.percentile(draws, [2.5, 97.5]) if len(draws) and np.ptp(draws) > 1e-6 else [np.nan] * 2 for draws in defined
+    ]
     return dict(zip(names, plain(values[0]), strict=True)) | {
         "intervals": dict(zip(names, plain(intervals), strict=True))
     }
@@ -53,10 +55,22 @@ def call_metrics(reference: Reference, detector: Detector, matching: str) -> Fig
     known = np.column_stack([_hours(reference, reference.ignored_for(one.name, is_tight)) for one in detector.classes])
     hours = known * (is_analysed & is_complete)
 
+    groups = np.array([recording.group for recording in reference.recordings])
+
+    def draws(calls: np.ndarray) -> slice:
+        """Calls that are all in one recording cannot show how the figures vary between recordings."""
+        return slice(1 if len(set(groups[calls > 0])) == 1 else None)
+
+    def of_class(number: int) -> Figures:
+        rows = draws(counts.calls[:, number, -1])
+        return _figures(everywhere[rows, number], complete[rows, number], weights[rows] @ hours[:, number])
+
+    rows = draws(counts.calls[:, :, -1].sum(axis=1))
+    pooled = _figures(everywhere[rows].summed(1), complete[rows].summed(1), weights[rows] @ hours.max(axis=1))
     classes = {
         one.name: {"threshold": one.threshold, "calibrated": bool(one.calibration)}
         | {"recordings_not_analysed": int((~is_analysed[:, number]).sum())}
-        | _figures(everywhere[:, number], complete[:, number], weights @ hours[:, number])
+        | of_class(number)
         for number, one in enumerate(detector.classes)
     }
     precisions = [one["average_precision"] for one in classes.values() if one["average_precision"] is not None]
@@ -64,7 +78,7 @@ def call_metrics(reference: Reference, detector: Detector, matching: str) -> Fig
         "recordings": len(reference.recordings),
         "recordings_partly_annotated": int((~is_complete.all(axis=1)).sum()),
         "hours": plain(known.max(axis=1).sum()),
-        "pooled": _figures(everywhere.summed(1), complete.summed(1), weights @ hours.max(axis=1)),
+        "pooled": pooled,
         "mean_average_precision": plain(np.mean(precisions)) if precisions else None,
         "classes": classes,
     }

@@ -110,6 +110,12 @@ class ModelCard(Frozen):
     def class_names(self) -> list[str]:
         return [model_class.name for model_class in self.classes]
 
+    def matching_under(self, grouping: str) -> str:
+        """The rule to judge its detections by, which is `windows` if they do not try to box each call."""
+        if self.matching != "default":
+            return self.matching
+        return "windows" if grouping == "paper" or self.settings.get("recipe") == "presence" else "default"
+
     def can_analyse(self, one: ModelClass, sample_rate: int) -> bool:
         """A network that never met a partly empty band may miss any class in one, however low that class calls."""
         was_taught = self.lowest_rate is not None and sample_rate >= self.lowest_rate

@@ -9,15 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from raven_katydid.annotations.frame import box_of
-from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.audio.recording import Recording
 from raven_katydid.detection.readout import Timeline
 from raven_katydid.errors import AudioError
 from raven_katydid.evaluation.detectors import Detector
 from raven_katydid.evaluation.reference import Reference
 from raven_katydid.evaluation.sweep import Judged
-from raven_katydid.project.settings import AudioSettings
-from raven_katydid.reports.pictures import Excerpt, excerpt, figure_url, window_around
+from raven_katydid.reports.pictures import Excerpt, excerpt, figure_url, front_end_to_show, window_around
 from raven_katydid.spans import Spans
 
 _PRECISION, _RECALL, _FALSE = "#2a6fb0", "#3c8d5a", "#d1603d"
@@ -118,9 +116,9 @@ def _excerpts(reference: Reference, candidates: list[tuple[Any, ...]]) -> list[E
         box = (begin_s - start_s, end_s - start_s, *band)
         first_s, last_s = window_around(*box[:2])
         with suppress(AudioError), Recording(labelled.path, time_expansion=labelled.time_expansion) as recording:
-            rate = recording.info.sample_rate
-            whole_band = AudioSettings.model_construct(sample_rate=rate, low_hz=rate / 100, high_hz=rate / 2)
+            rate, slower = recording.info.sample_rate, recording.info.time_expansion
             samples = recording.excerpt(first_s, last_s)[channel - 1]
-            place = f"{caption}. {labelled.path.name} at {box[0]:.2f} s"
-            pictures.append(excerpt(samples, first_s, box, FrontEnd.design(whole_band, per_segment=False), place))
+            place = f"{caption}. {labelled.path.name} at {box[0] * slower:.2f} s"
+            front_end = front_end_to_show(rate, rate / 100, rate / 2, last_s - first_s)
+            pictures.append(excerpt(samples, first_s, box, front_end, place, slower))
     return pictures

@@ -14,6 +14,7 @@ from matplotlib.text import Text
 
 from raven_katydid.audio.front_end import FrontEnd, power
 from raven_katydid.audio.recording import Samples
+from raven_katydid.project.settings import AudioSettings
 
 _RANGE_DB = 55
 _MOST_COLUMNS = 400
@@ -38,8 +39,15 @@ class Excerpt:
 def window_around(begin_s: float, end_s: float) -> tuple[float, float]:
     """The time to show: the selection, or its start if it is long, with some room on each side."""
     duration_s = min(end_s - begin_s, _LONGEST_S)
-    margin_s = max(0.15, 0.15 * duration_s)
+    margin_s = max(min(0.15, 0.02 + 5 * duration_s), 0.15 * duration_s)
     return max(0, begin_s - margin_s), begin_s + duration_s + margin_s
+
+
+def front_end_to_show(sample_rate: int, low_hz: float, high_hz: float, shown_s: float) -> FrontEnd:
+    """A short excerpt gets a short window, or its clicks would be smeared."""
+    window_s = max(min(0.005, shown_s / 100), 64 / sample_rate, 8 / (high_hz - low_hz))
+    audio = AudioSettings.model_construct(sample_rate=sample_rate, low_hz=low_hz, high_hz=high_hz, window_s=window_s)
+    return FrontEnd.design(audio, per_segment=False)
 
 
 def excerpt(

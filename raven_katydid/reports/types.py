@@ -9,14 +9,12 @@ import pandas as pd
 
 from raven_katydid.annotations.frame import box_of, take
 from raven_katydid.annotations.playback import Playback
-from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.audio.recording import Recording
 from raven_katydid.ecology.activity import night_of
 from raven_katydid.errors import AudioError
 from raven_katydid.files import natural_order
-from raven_katydid.project.settings import AudioSettings
 from raven_katydid.reports.pages import write_page
-from raven_katydid.reports.pictures import Excerpt, excerpt, window_around
+from raven_katydid.reports.pictures import Excerpt, excerpt, front_end_to_show, window_around
 from raven_katydid.results.reading import Results
 
 TYPES_PAGE = "types.html"
@@ -62,8 +60,7 @@ def _pictures(rows: list[int], results: Results) -> Iterator[Excerpt]:
         with suppress(AudioError), Recording(path, time_expansion=factor) as recording:  # it may be out of reach
             rate, (first_s, last_s) = recording.info.sample_rate, window_around(*box[:2])
             room_hz = max(2000, (box[3] - box[2]) / 2)
-            band = {"low_hz": max(0, box[2] - room_hz), "high_hz": min(rate / 2, box[3] + room_hz)}
-            audio = AudioSettings.model_validate({"sample_rate": rate, "window_s": 0.004, **band})
+            band = max(0, box[2] - room_hz), min(rate / 2, box[3] + room_hz)
             samples = recording.excerpt(first_s, last_s)[one["channel"][0] - 1]
             caption = f"{path.name}, at {box[0] * factor:.2f} s"
-            yield excerpt(samples, first_s, box, FrontEnd.design(audio, per_segment=False), caption, factor)
+            yield excerpt(samples, first_s, box, front_end_to_show(rate, *band, last_s - first_s), caption, factor)

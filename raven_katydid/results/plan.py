@@ -22,6 +22,8 @@ class Plan:
     """The paths that it was given, less copies."""
     shows_absence: bool = True
     """Not so for the best matches of a search, or for the types in a sample."""
+    matching: str | None = None
+    """The rule that suits these detections, if their detector is known."""
 
     def save(self, out: Path) -> None:
         write_text(out / JOURNAL_FOLDER / _PLAN_FILE, json.dumps({"format": RESULTS_FORMAT} | vars(self)))

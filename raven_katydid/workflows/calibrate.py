@@ -14,7 +14,7 @@ from raven_katydid.annotations.verdicts import read_verdicts
 from raven_katydid.atomic import atomic_folder, is_free
 from raven_katydid.conversion.foreign import open_any_model
 from raven_katydid.errors import KatydidError, UsageError
-from raven_katydid.evaluation.annotated import annotated_audio, class_rules
+from raven_katydid.evaluation.annotated import AnnotationOptions, annotated_audio, class_rules
 from raven_katydid.evaluation.calibration import from_annotations, from_verdicts, with_choices
 from raven_katydid.evaluation.detectors import matching_for
 from raven_katydid.evaluation.trial import try_model
@@ -52,8 +52,11 @@ def calibrate(
     A class with too little evidence keeps its threshold. model.json keeps a record of the earlier ones.
     """
     inputs, reviewed = as_paths(audio), as_paths(verdicts)
+    how = AnnotationOptions(label_column, folder_labels, labels, tables, ignore, columns, time_expansion)
     if bool(inputs) == bool(reviewed):
         raise UsageError("Give either annotated audio or --verdicts.")
+    if reviewed:
+        how.refuse_without_audio()
     if precision is not None and not 0 < precision <= 1:
         raise UsageError(f"The precision must be above 0 and at most 1, not {precision}.")
     require_existing(reviewed)
@@ -75,17 +78,7 @@ def calibrate(
         said.detections["score"][is_others] = np.nan  # verdicts outlive a model, and its scores do not
         choices = from_verdicts(said, [one.name for one in card.classes if not one.suppress], precision)
     else:
-        found = annotated_audio(
-            inputs,
-            class_rules(card),
-            label_column,
-            folder_labels,
-            labels,
-            tables,
-            ignore,
-            columns=columns,
-            time_expansion=time_expansion,
-        )
+        found = annotated_audio(inputs, class_rules(card), how)
         trial = try_model(opened, found.recordings, card.grouping)
         trial.warn()
         choices = from_annotations(trial.reference, trial.detector, precision, matching_for(trial.detector, card))

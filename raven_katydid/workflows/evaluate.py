@@ -14,7 +14,7 @@ from raven_katydid.dataset.sources import LabelledRecording, Survey
 from raven_katydid.detection.grouping import GROUPINGS
 from raven_katydid.errors import KatydidError, UsageError, require_choice
 from raven_katydid.evaluation import metrics
-from raven_katydid.evaluation.annotated import annotated_audio, class_rules
+from raven_katydid.evaluation.annotated import AnnotationOptions, annotated_audio, class_rules
 from raven_katydid.evaluation.detectors import matching_for
 from raven_katydid.evaluation.matching import MATCHINGS
 from raven_katydid.evaluation.summary import comparison_metrics, trial_metrics
@@ -26,6 +26,7 @@ from raven_katydid.project.settings import FOLDER_NAME
 from raven_katydid.reports.pages import claim
 from raven_katydid.reports.trials import METRICS_FILE, REPORT_FILE, report_comparison, report_trial
 from raven_katydid.results.journal import journal_files
+from raven_katydid.results.plan import Plan
 from raven_katydid.results.reading import read_results
 
 
@@ -71,22 +72,17 @@ def evaluate(
     has_card = not results and any((tested / name).exists() for name in (CARD_FILE, PROJECT_FILE))
     opened = open_any_model(tested) if not is_stored and (has_card or is_bundle(tested)) else None
     card = opened.card if opened else read_card(tested) if has_card else None
+    if grouping is not None and not (opened or is_stored):
+        raise UsageError(f"{tested}: holds finished detections, and --grouping is for a model or its stored scores.")
     grouping = require_choice(grouping or (card.grouping if card else "default"), GROUPINGS, "grouping")
     if matching is not None:
         require_choice(matching, MATCHINGS, "matching")
+    elif results and (plan := Plan.load(tested)):
+        matching = plan.matching
 
     inputs = [path for paths in sets.values() for path in paths] or as_paths(audio)
-    found = annotated_audio(
-        inputs,
-        class_rules(card),
-        label_column,
-        folder_labels,
-        labels,
-        tables,
-        ignore,
-        columns=columns,
-        time_expansion=time_expansion,
-    )
+    how = AnnotationOptions(label_column, folder_labels, labels, tables, ignore, columns, time_expansion)
+    found = annotated_audio(inputs, class_rules(card), how)
     index = AudioIndex(recording.path for recording in found.recordings)
     known = [*found.labels, *(card.class_names if card else ())]
     reviewed = read_verdicts(as_paths(verdicts), index, classes=known) if as_paths(verdicts) else None

@@ -12,13 +12,14 @@ from typing import Any
 import pandas as pd
 
 from raven_katydid.annotations.spreadsheet import frame_as_csv
+from raven_katydid.annotations.verdicts import DENIED
 from raven_katydid.atomic import write_text
 from raven_katydid.conversion.foreign import open_any_model
 from raven_katydid.conversion.saving import write_model
 from raven_katydid.dataset.building import build_dataset, front_end_for
 from raven_katydid.dataset.sources import LabelledRecording, survey
 from raven_katydid.errors import KatydidError, UsageError, require_choice
-from raven_katydid.evaluation.annotated import annotated_audio
+from raven_katydid.evaluation.annotated import AnnotationOptions, annotated_audio
 from raven_katydid.evaluation.detectors import matching_for
 from raven_katydid.evaluation.matching import MATCHINGS
 from raven_katydid.evaluation.metrics import Figures
@@ -36,6 +37,7 @@ from raven_katydid.training.course import train_project
 log = logging.getLogger(__name__)
 
 RESULTS_CSV, _RUN_FILE = "results.csv", "run.json"
+_LABELLING = ("channel", "begin_s", "end_s", "low_hz", "high_hz", "label", DENIED)
 _TITLES = {"mean_average_precision": "Mean average precision", "precision": "Precision", "recall": "Recall", "f1": "F1"}
 
 
@@ -66,6 +68,9 @@ def experiment(
 
     `audio` is the annotated test set. Without it, the recordings that `train` would hold out are.
     """
+    how = AnnotationOptions(label_column, folder_labels, labels, tables, ignore, columns, time_expansion)
+    if not as_paths(audio):
+        how.refuse_without_audio()
     project = load_project(folder)
     planned = project.settings.experiment
     scenarios = {one.name: one for one in planned.scenario or paper_scenarios(project.settings.source)}
@@ -82,17 +87,7 @@ def experiment(
     }
     classes, failures = project.settings.classes, []
     if as_paths(audio):
-        found = annotated_audio(
-            audio,
-            classes,
-            label_column,
-            folder_labels,
-            labels,
-            tables,
-            ignore,
-            columns=columns,
-            time_expansion=time_expansion,
-        )
+        found = annotated_audio(audio, classes, how)
         test_set, failures = found.recordings, found.failures
     else:
         test_set = _held_out(project)
@@ -148,11 +143,9 @@ def _complete(run: Project, test_set: Sequence[LabelledRecording]) -> tuple[dict
         failures = train_project(run, write_model).failures
         record = {"trained": trained, "training_s": round(time.perf_counter() - started), "failures": failures}
         write_text(path, json.dumps(record))
-    # Figures from other rules, or against other bands, cannot be set beside these.
+    # Figures from other rules cannot be set beside these.
     rules = [rule.wording for rule in MATCHINGS.values()]
-    bands = [one.selections[edge].tolist() for one in test_set for edge in ("low_hz", "high_hz")]
-    expansions = [one.time_expansion for one in test_set]
-    tested = _identity(repr([file_stamp(run.model / CARD_FILE), rules, bands, expansions]), test_set)
+    tested = _identity(repr([file_stamp(run.model / CARD_FILE), rules]), test_set)
     if record.get("tested") != tested or not (run.products / METRICS_FILE).exists():
         model = open_any_model(run.model)
         trial = try_model(model, test_set, model.card.grouping)
@@ -170,7 +163,8 @@ def _identity(settings: str, recordings: Sequence[LabelledRecording]) -> str:
             file_stamp(one.path),
             one.folder_classes,
             one.fully_annotated,
-            *(one.selections[name].tolist() for name in ("channel", "begin_s", "end_s", "label")),
+            one.time_expansion,
+            *(one.selections[name].tolist() for name in _LABELLING if name in one.selections),
         )
         for one in recordings
     ]

@@ -86,6 +86,8 @@ def init(
             "Name at least one folder of labelled audio with --focal, --field or --playback, or a reviewed results "
             f"folder with --verdicts. {_WITHOUT_LABELS}"
         )
+    if all(kind == "noise" for kind, _ in folders) and (fully_annotated or folder_labels or labels or label_column):
+        raise UsageError("The options about labels are for --focal, --field and --playback. Verdicts need none.")
     sources = sources_from(
         folders, as_names(label_column), folder_labels, fully_annotated, as_paths(labels), columns, time_expansion
     )

@@ -149,7 +149,9 @@ def test_corrected_tables_inside_a_source_are_never_replaced(tmp_path):
 def test_a_huge_label_map_is_refused_unread(tmp_path):
     with (tmp_path / "map.csv").open("wb") as file:
         file.truncate(2 << 30)
-    result = run("convert", write(tmp_path / "a.txt", CLEAN), "--to=csv", "--out", tmp_path / "o", "--map", file.name)
+    result = run(
+        "convert", write(tmp_path / "a.txt", CLEAN), "--to=csv", "--out", tmp_path / "o", "--label-map", file.name
+    )
     assert result.exit_code == 1 and "map.csv: is 2,048 MB, and the limit" in result.stderr
 
 

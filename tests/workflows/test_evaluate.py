@@ -6,7 +6,11 @@ import pytest
 from helpers import USUAL, annotated, append_settings, recording, run, tones, write, write_audio, write_table
 
 import raven_katydid
+from raven_katydid.evaluation.annotated import AnnotationOptions, annotated_audio
+from raven_katydid.evaluation.calibration import from_annotations
+from raven_katydid.evaluation.trial import try_tables
 from raven_katydid.model.card import read_card
+from raven_katydid.project.settings import ClassSettings
 from raven_katydid.reports.model_card import model_card_text
 
 
@@ -35,7 +39,7 @@ def test_another_detectors_tables_give_the_figures_worked_out_by_hand(worked):
     assert (pooled["precision"], pooled["recall"], metrics["classes"]["<b>"]["precision"]) == (0.5, 0.5, None)
     assert a["average_precision"] == pytest.approx(1 / 3 + 1 / 3 * 2 / 3, abs=1e-4)
     assert a["false_per_hour"] == pytest.approx(2 / (120 - 1.4) * 3600, abs=0.01)
-    assert a["curve"]["precision"][10] == 0.5 and a["intervals"]["precision"] == [0, 0.6667]
+    assert a["curve"]["precision"][10] == 0.5
     assert {(row["annotated"], row["count"]) for row in metrics["confusions"]} == {
         ("<b>", 1),
         ("(nothing annotated)", 1),
@@ -47,6 +51,17 @@ def test_another_detectors_tables_give_the_figures_worked_out_by_hand(worked):
 
 def evaluated(folder, **options):
     return raven_katydid.evaluate(folder / "theirs", folder / "audio", out=folder / "out", **options).metrics
+
+
+def test_a_figure_has_an_interval_only_if_recordings_differ_in_it(tmp_path):
+    """A draw of the two recordings finds none, half or all of the calls of `a`."""
+    annotated(tmp_path / "audio/x.wav", [(1, 2, "a"), (3, 4, "b"), (4.5, 5.5, "b")])
+    annotated(tmp_path / "audio/y.wav", [(1, 2, "a")])
+    write_detections(tmp_path / "theirs/x.txt", [(1, 2, "a", 0.9), (3, 4, "b", 0.9)])
+    write_detections(tmp_path / "theirs/y.txt", [(3, 4, "b", 0.9)])
+    a, b = (one["intervals"] for one in evaluated(tmp_path)["classes"].values())
+    assert (a["recall"], a["precision"]) == ([0, 1], [None, None])
+    assert b["recall"] == b["precision"] == [None, None]
 
 
 @pytest.mark.parametrize("band", ["0|100", "3000|5000", "0|8000"])
@@ -106,13 +121,27 @@ def test_a_class_that_is_never_detected_has_an_average_precision_of_zero(tmp_pat
     assert metrics["matching"] == "windows"
 
 
-def test_the_papers_grouping_is_not_held_to_tight_boxes(small, tmp_path):
+@pytest.mark.parametrize(("grouping", "matching"), [("default", "default"), ("paper", "windows")])
+def test_a_model_and_its_results_are_held_to_tight_boxes_only_if_they_draw_them(small, tmp_path, grouping, matching):
     write_table(recording(tmp_path / "audio/x.wav", 0).with_suffix(".txt"), [(1, 2, "c0")], 1000, 3000)
-    rules = [
-        raven_katydid.evaluate(small, tmp_path / "audio", out=tmp_path / "out", grouping=grouping).metrics["matching"]
-        for grouping in ("default", "paper")
-    ]
-    assert rules == ["default", "windows"]
+    raven_katydid.detect(small, tmp_path / "audio", out=tmp_path / "theirs", grouping=grouping)
+    of_model = raven_katydid.evaluate(small, tmp_path / "audio", out=tmp_path / "out", grouping=grouping).metrics
+    assert (of_model["matching"], evaluated(tmp_path)["matching"]) == (matching, matching)
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("evaluate theirs audio --out out --grouping paper", "--grouping is for a model"),
+        ("calibrate model --verdicts theirs --ignore a", "--ignore says how to read annotated audio"),
+        ("experiment study --column label=Who", "--column says how to read annotated audio"),
+        ("convert theirs --to csv --out out --time-expansion 10", "only for --to clips"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(worked, monkeypatch, line, said):
+    monkeypatch.chdir(worked)
+    result = run(*line.split())
+    assert result.exit_code == 2 and said in result.stderr and not (worked / "out").exists()
 
 
 def test_a_time_expansion_and_columns_can_be_named(tmp_path):
@@ -122,6 +151,13 @@ def test_a_time_expansion_and_columns_can_be_named(tmp_path):
     options = "--time-expansion", 10, "--column", "label=Who"
     run("evaluate", tmp_path / "theirs", tmp_path / "audio", "--out", tmp_path / "o", *options)
     assert json.loads((tmp_path / "o/metrics.json").read_text())["pooled"]["fit"]["onset_error_s"] == 0.01
+
+
+def test_a_missed_call_in_a_time_expanded_file_is_pictured_where_raven_shows_it(tmp_path):
+    annotated(tmp_path / "audio/x.wav", [(1, 2, "a"), (4, 5, "a")])
+    write_detections(tmp_path / "theirs/x.txt", [(1, 2, "a", 0.9)])
+    evaluated(tmp_path, time_expansion=10)
+    assert "x.wav at 4.00 s" in (tmp_path / "out/report.html").read_text("utf-8")
 
 
 def test_a_projects_own_annotations_are_not_taken_for_detections(worked):
@@ -207,24 +243,48 @@ def test_a_strangers_metrics_file_is_kept(worked):
     assert run("evaluate", worked / "theirs", worked / "audio", "--out", worked / "out").exit_code == 2
 
 
-def test_thresholds_for_a_precision_reach_detect(small, tmp_path):
-    """The annotations are the model's own best detections, so only a threshold that drops the rest is precise."""
-    audio = [recording(tmp_path / f"audio/{number}.wav", number) for number in range(12)]
-
-    def detected(model, out, **options):
-        raven_katydid.detect(model, audio, out=tmp_path / out, **options)
-        return raven_katydid.read_results(tmp_path / out).detections.query("label == 'c0'")
-
-    found = detected(small, "all", threshold=0.5)
-    least = found.score.median()
-    for path in audio:
-        own = found[(found.file == str(path)) & (found.score >= least)]
-        write_table(path.with_suffix(".txt"), own[["begin_s", "end_s", "label"]].to_numpy(), 0, 4000)
+def test_a_threshold_that_calibrate_sets_is_the_one_that_detect_uses(small, tmp_path):
+    """Twelve true detections score 0.9 and four false ones 0.7, so 0.71 is the nearest to 0.5 that keeps only those."""
+    rows = [f"{n}|Spectrogram 1|1|{n}|{n}.5|1000|3000|c0|0.9|confirmed\n" for n in range(1, 13)]
+    rows += [f"{n}|Spectrogram 1|1|{n}|{n}.5|1000|3000|c0|0.7|false\n" for n in range(13, 17)]
+    table = write(tmp_path / "x.selections.txt", f"{USUAL}|Tags|Score|Verdict\n" + "".join(rows))
     before = (small / "model.json").read_bytes()
-    result = raven_katydid.calibrate(small, tmp_path / "audio", precision=0.8, out=tmp_path / "model")
+    result = raven_katydid.calibrate(small, verdicts=table, precision=0.9, out=tmp_path / "model")
     assert (small / "model.json").read_bytes() == before and result.changed == ["c0"]
-    kept = detected(result.model, "kept")
-    assert len(kept) < len(found) and (kept.score >= least).mean() >= 0.8
+
+    audio = [recording(tmp_path / f"audio/{number}.wav", number) for number in range(6)]
+
+    def scores(model, out, **options):
+        raven_katydid.detect(model, audio, out=tmp_path / out, only="c0", **options)
+        return raven_katydid.read_results(tmp_path / out).detections.score.tolist()
+
+    every = scores(small, "all", threshold=0.5)
+    assert min(every) < 0.71 < max(every)
+    assert scores(result.model, "kept") == [score for score in every if score >= 0.71]
+
+
+def test_annotated_audio_gives_the_threshold_between_its_true_and_false_detections(worked):
+    """Any threshold above the false ones' score and up to the true ones' is perfect. The nearest to 0.5 is taken."""
+    annotated(worked / "audio/x.wav", [(at, at + 1, "a") for at in range(5, 35, 5)], 60)
+    for true, false, threshold in [(0.6, 0.4, 0.5), (0.8, 0.6, 0.61), (0.3, 0.1, 0.3)]:
+        rows = [(at, at + 1, "a", true if at < 35 else false) for at in range(5, 60, 5)]
+        write_detections(worked / "theirs/x.txt", rows)
+        recordings = annotated_audio(worked / "audio/x.wav", ClassSettings(), AnnotationOptions()).recordings
+        trial = try_tables(worked / "theirs/x.txt", recordings)
+        choice = from_annotations(trial.reference, trial.detector, None, "default")["a"]
+        assert (choice.threshold, choice.calibration.precision, choice.calibration.recall) == (threshold, 1, 1)
+
+
+@pytest.mark.parametrize(("weight", "precision"), [("", 0.8571), ("NA", 0.8571), ("4", 0.6), ("x", None), ("0", None)])
+def test_a_verdict_stands_for_as_many_detections_as_its_weight(small, tmp_path, weight, precision):
+    rows = [f"{n}|Spectrogram 1|1|{n}|{n}.5|1000|3000|c0|0.9|confirmed|1\n" for n in range(1, 7)]
+    rows.append(f"7|Spectrogram 1|1|7|7.5|1000|3000|c0|0.9|false|{weight}\n")
+    table = write(tmp_path / "x.selections.txt", f"{USUAL}|Tags|Score|Verdict|Sampling Weight\n" + "".join(rows))
+    said = run("calibrate", small, "--verdicts", table, "--out", tmp_path / "model")
+    if precision:
+        assert read_card(tmp_path / "model").classes[0].calibration.precision == precision
+    else:
+        assert said.exit_code == 1 and 'line 8, column "Sampling Weight"' in said.stderr
 
 
 def test_calibrate_says_when_it_changes_nothing_and_why(small, tmp_path):

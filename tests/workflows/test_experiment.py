@@ -1,6 +1,6 @@
 import json
 
-from helpers import annotated, append_settings, edit_settings, run
+from helpers import annotated, append_settings, edit_settings, run, write_table
 
 import raven_katydid
 from raven_katydid.project.folder import load_project, scenario_project
@@ -44,6 +44,11 @@ def test_runs_share_a_test_set_that_none_heard_and_only_what_changed_is_done_aga
     edit_settings(tmp_path, "batch_size = 4", "batch_size = 2")
     raven_katydid.experiment(tmp_path, seeds=1)
     assert json.loads(cards[0].read_text())["settings"]["training"]["batch_size"] == 2
+
+    for table in tmp_path.glob("*/*.selections.txt"):
+        write_table(table, [(1, 2, "cricket")], 3500, 4500)
+    raven_katydid.experiment(tmp_path, seeds=1)
+    assert json.loads(cards[0].read_text())["classes"][0]["high_hz"] == 4500
 
 
 def test_a_mistake_in_a_late_scenario_is_found_before_any_training(tmp_path):

@@ -19,9 +19,10 @@ def test_the_rate_and_band_follow_the_calls(project):
 
 def test_it_says_what_background_it_found_and_how_to_add_more(tmp_path):
     annotated(tmp_path / "audio/x.wav", [(1, 2, "a")])
-    assert "none found" in run("init", tmp_path / "p", "--field", tmp_path / "audio").stdout
+    said = run("init", tmp_path / "p", "--field", tmp_path / "audio").stdout
+    assert "none found" in said and "--fully-annotated" in said
     said = run("init", tmp_path / "q", "--field", tmp_path / "audio", "--fully-annotated").stdout
-    assert "Background: 5 s" in said and "--noise" in said
+    assert "Background: 5 s" in said and "--noise" in said and "--fully-annotated" not in said
 
 
 def test_folder_labels_go_only_to_the_folders_without_tables(tmp_path):
@@ -41,6 +42,7 @@ def test_audio_without_labels_leaves_no_project_and_suggests_the_way_out(tmp_pat
 def test_wrong_calls_exit_with_2(project):
     assert run("init", project, "--field", project).exit_code == 2
     assert run("init", project / "new").exit_code == 2
+    assert "Verdicts need none" in run("init", project / "new", "--verdicts", project, "--fully-annotated").stderr
     assert run("train", project / "absent").exit_code == 2
 
 
