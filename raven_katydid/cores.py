@@ -3,7 +3,11 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from raven_katydid.progress import track
 
@@ -16,6 +20,16 @@ def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def blas_on_one_thread() -> AbstractContextManager[object]:
+    """For workers of our own. NumPy's threads would only spin on the cores that those need."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def map_on_all_cores(work: Callable[[Item], Result], items: Sequence[Item], description: str) -> list[Result]:

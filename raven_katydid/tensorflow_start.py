@@ -1,13 +1,13 @@
 """Loading TensorFlow quietly, and set up to be fast on a CPU."""
 
-import ctypes
 import logging
 import os
 import platform
 import sys
 import tempfile
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+from raven_katydid.memory import keep_all_freed_memory
+
 _ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
 
 
@@ -15,7 +15,7 @@ def load_tensorflow(*, for_training: bool = False) -> None:
     """Call before importing anything that uses TensorFlow."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if for_training:
-        _keep_freed_memory()
+        keep_all_freed_memory()
     if "tensorflow" not in sys.modules:
         # oneDNN doubles the speed of training on AMD processors too, where TensorFlow leaves it off. But there it
         # is a hundred times slower on a batch of one, so nothing else gets it, and no child process inherits it.
@@ -27,14 +27,6 @@ def load_tensorflow(*, for_training: bool = False) -> None:
             del os.environ[_ONEDNN]
     for name in ("tensorflow", "tf2onnx", "absl"):
         logging.getLogger(name).setLevel(logging.ERROR)
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the system, and faulting it in again costs as much as the arithmetic."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        for option, value in [(_M_TRIM_THRESHOLD, 2**31 - 1), (_M_MMAP_MAX, 0), (_M_ARENA_MAX, 1)]:
-            mallopt(option, value)
 
 
 def _import_quietly() -> None:

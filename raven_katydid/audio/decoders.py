@@ -64,6 +64,12 @@ def open_decoder(path: Path, riff: Riff) -> Decoder:
     return Ffmpeg(path)
 
 
+class _ReadInOrder(soundfile.SoundFile):
+    def seekable(self) -> bool:
+        """Or soundfile would seek to where it already is after every read, which in a FLAC file is a search."""
+        return False
+
+
 class _Libsndfile:
     is_exact = True
 
@@ -72,7 +78,7 @@ class _Libsndfile:
             # Only as bytes can a POSIX name be in any encoding.
             name = path if os.name == "nt" else os.fsencode(path)
             source = stack.enter_context(MendedWav(path, riff)) if riff.needs_mending else name
-            self._file = file = stack.enter_context(soundfile.SoundFile(source))
+            self._file = file = stack.enter_context(_ReadInOrder(source))
             self.close = stack.pop_all().close
         self.sample_rate, self.channels, self.frames, self.comment = (
             file.samplerate,
@@ -93,7 +99,9 @@ class _Libsndfile:
 
     def read(self, frames: int) -> Samples:
         if self._file.subtype == "PCM_16":  # NumPy converts twice as fast as libsndfile does
-            return np.multiply(self._read(frames, "int16"), np.float32(1 / 32768), order="C")
+            samples = self._read(frames, "int16").astype(np.float32, order="C")
+            samples *= 1 / 32768
+            return samples
         return np.ascontiguousarray(self._read(frames, "float32"))
 
     def read_as_stored(self, frames: int) -> tuple[np.ndarray, str] | None:
@@ -102,4 +110,5 @@ class _Libsndfile:
 
     def _read(self, frames: int, kind: str) -> np.ndarray:
         with DecodingError.instead_of(soundfile.LibsndfileError):
+            frames = min(frames, self.frames - self._file.tell())
             return self._file.read(frames, dtype=kind, always_2d=True).T

@@ -1,18 +1,21 @@
-"""Zero-phase FIR filters. `scipy.signal` takes a second to import, so only those who filter pay for it."""
+"""Zero-phase FIR filters. `scipy.signal` takes a second to import, so only those who need a Butterworth pay for it."""
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import product
 
 import numpy as np
-import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from model_bundle.description import Butterworth
+from raven_katydid.audio.fourier import irfft, rfft
 from raven_katydid.audio.recording import Samples
 
 PAPER_ORDER = 12
-SAMPLES_PER_FFT_CALL = 1 << 17  # stays in the processor's cache
+SAMPLES_PER_FFT_CALL = 1 << 18
+"""More would leave the processor's cache, and with fewer the threads would more often wait for each other."""
+_STOP_BAND_DB = 80
 _NEGLIGIBLE_TAIL = 2e-5
 _LONGEST_REACH = 1 << 20
 
@@ -36,11 +39,11 @@ def highpass_taps(cutoff_hz: float, sample_rate: int) -> Samples:
 
 @cache
 def lowpass_taps(pass_hz: float, stop_hz: float, sample_rate: int) -> Samples:
-    from scipy import signal
-
-    count, beta = signal.kaiserord(80, 2 * (stop_hz - pass_hz) / sample_rate)
-    cutoff_hz = (pass_hz + stop_hz) / 2
-    return signal.firwin(count | 1, cutoff_hz, window=("kaiser", beta), fs=sample_rate).astype(np.float32)
+    """By Kaiser's window, and his formulas for its length and shape."""
+    reach = math.ceil((_STOP_BAND_DB - 7.95) / (2.285 * 2 * math.pi * (stop_hz - pass_hz) / sample_rate) + 1) // 2
+    window = np.kaiser(2 * reach + 1, 0.1102 * (_STOP_BAND_DB - 8.7))
+    taps = window * np.sinc(np.arange(-reach, reach + 1) * (pass_hz + stop_hz) / sample_rate)
+    return (taps / taps.sum()).astype(np.float32)
 
 
 def convolve_valid(samples: Samples, taps: Samples) -> Samples:
@@ -52,12 +55,12 @@ def convolve_valid(samples: Samples, taps: Samples) -> Samples:
     size = 1 << min(max(1000, 4 * len(taps)), samples.shape[1]).bit_length()
     step, at_once = size - len(taps) + 1, max(1, SAMPLES_PER_FFT_CALL // size)
     pieces = sliding_window_view(np.pad(samples, [(0, 0), (0, -count % step)]), size, axis=1)[:, ::step]
-    response = scipy.fft.rfft(taps, size)
+    response = rfft(taps, size)
     result = np.empty((*pieces.shape[:2], step), np.float32)
     for row, first in product(range(len(samples)), range(0, pieces.shape[1], at_once)):
-        spectra = scipy.fft.rfft(pieces[row, first : first + at_once])
+        spectra = rfft(pieces[row, first : first + at_once])
         spectra *= response
-        result[row, first : first + at_once] = scipy.fft.irfft(spectra, overwrite_x=True)[:, -step:]
+        result[row, first : first + at_once] = irfft(spectra, size)[:, -step:]
     return result.reshape(len(samples), -1)[:, :count]
 
 

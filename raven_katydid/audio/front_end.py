@@ -1,20 +1,21 @@
 """From samples to the spectrogram that a network sees.
 
-`FrontEnd` is the one source of window, bins and scale. This module applies it with SciPy, for detection;
+`FrontEnd` is the one source of window, bins and scale. This module applies it with NumPy, for detection;
 `networks.spectrogram` applies it in a graph, for training and bundles.
 """
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from pydantic import PositiveInt
 
 from raven_katydid.audio.filters import SAMPLES_PER_FFT_CALL, convolve_valid, highpass_taps
+from raven_katydid.audio.fourier import rfft
 from raven_katydid.audio.recording import Samples
 from raven_katydid.project.settings import AudioSettings, Frozen
 
@@ -190,15 +191,29 @@ def normalise(segments: Samples) -> Samples:
     return centred / np.maximum(np.abs(centred).max(axis=-1, keepdims=True), QUIETEST_PEAK)
 
 
+def frame_count(samples: Samples, front_end: FrontEnd) -> int:
+    return (len(samples) - front_end.window) // front_end.hop + 1
+
+
+def tapered_frames(samples: Samples, front_end: FrontEnd) -> Iterator[tuple[slice, Samples]]:
+    """Some at a time, with their numbers. Each array overwrites the last."""
+    frames = sliding_window_view(samples, front_end.window)[:: front_end.hop]
+    step = math.ceil(len(frames) / math.ceil(frames.size / SAMPLES_PER_FFT_CALL))
+    room = np.empty((step, front_end.window), np.float32)
+    for first in range(0, len(frames), step):
+        tapered = room[: len(frames) - first]
+        with np.errstate():  # which puts the buffer's size back
+            np.setbufsize(16)  # or NumPy would copy short rows together before it multiplied them
+            np.multiply(frames[first : first + step], front_end.taper, out=tapered)
+        yield slice(first, first + step), tapered
+
+
 def power(samples: Samples, front_end: FrontEnd) -> Samples:
     """Power density of one channel, as [frames, bins]."""
-    frames = sliding_window_view(samples, front_end.window)[:: front_end.hop]
     band = slice(front_end.first_bin, front_end.first_bin + front_end.bins)
-    result = np.empty((len(frames), front_end.bins), np.float32)
-    step = max(1, SAMPLES_PER_FFT_CALL // front_end.window)
-    for first in range(0, len(frames), step):
-        spectra = scipy.fft.rfft(frames[first : first + step] * front_end.taper, overwrite_x=True)
-        np.abs(spectra[:, band], out=result[first : first + step])
+    result = np.empty((frame_count(samples, front_end), front_end.bins), np.float32)
+    for numbers, frames in tapered_frames(samples, front_end):
+        np.abs(rfft(frames)[:, band], out=result[numbers])
     return np.square(result, out=result)
 
 

@@ -185,7 +185,9 @@ class Recording:
             yield block
 
     def _read(self, frames: int) -> Samples:
-        _silence_invalid(block := self._file.read(frames))
+        block = self._file.read(frames)
+        if block.size and not -_LARGEST_SAMPLE < block.min() <= block.max() < _LARGEST_SAMPLE:
+            _silence_invalid(block)
         return block
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-import scipy.fft
 from numpy.lib.stride_tricks import as_strided
 
+from raven_katydid.audio.fourier import ifft, rfft
 from raven_katydid.audio.recording import Samples
 from raven_katydid.audio.tracks import Track
 
@@ -72,12 +72,12 @@ def sound_in(track: Track, begin_s: float, end_s: float, low_hz: float, high_hz:
         )
         if beside:
             _put(np.array([heard[at - reach - origin :][: side + 2 * reach] for at in beside]), rows[pieces:], fade)
-        waves = scipy.fft.rfft(rows, overwrite_x=True)[:, band]
+        waves = rfft(rows)[:, band]
         power = np.square(np.abs(waves))
         spectrum = spectrum + power[:pieces].sum(axis=0)
         sides.append(power[pieces:] / (size * (side + 0.75 * reach)))
         # The band alone, turned back into time, gives its envelope in far fewer samples.
-        fine = np.square(np.abs(scipy.fft.ifft(waves[:pieces], steps)[:, opens : max(opens + 1, closes)])).ravel()
+        fine = np.square(np.abs(ifft(waves[:pieces], steps)[:, opens : max(opens + 1, closes)])).ravel()
         envelopes.append(np.einsum("ij->i", fine[: len(fine) // group * group].reshape(-1, group)) / group)
     envelope = np.concatenate(envelopes) * (steps / size) ** 2
     spectrum = spectrum / (size * count * (length + 0.75 * reach))

@@ -14,11 +14,12 @@ from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.audio.metadata import checked_expansion
 from raven_katydid.audio.recording import Recording, Samples
 from raven_katydid.audio.windows import overlapping_windows
-from raven_katydid.cores import usable_cores
+from raven_katydid.cores import blas_on_one_thread, usable_cores
 from raven_katydid.detection.cells import drawn_boxes, runs_in
 from raven_katydid.detection.scores import Findings, Scores
 from raven_katydid.errors import AudioError, UsageError
 from raven_katydid.files import file_stamp
+from raven_katydid.memory import keep_freed_blocks
 from raven_katydid.model.protocol import Model
 from raven_katydid.progress import track
 from raven_katydid.results.entries import DEAD, SATURATED
@@ -106,7 +107,8 @@ def _scan_all(paths: Iterable[Path], job: _Job, workers: int) -> None:
             while not stop.is_set() and scan.score_next_block():
                 pass
 
-    with ThreadPoolExecutor(workers) as pool:
+    keep_freed_blocks()
+    with blas_on_one_thread(), ThreadPoolExecutor(workers) as pool:
         futures = [pool.submit(work) for _ in range(workers)]
         try:
             # Short waits, because on Windows Ctrl-C cannot interrupt a long one.

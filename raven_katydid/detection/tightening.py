@@ -8,11 +8,11 @@ import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from raven_katydid.annotations.frame import Columns
+from raven_katydid.audio.fourier import rfft
 from raven_katydid.audio.recording import Samples
 from raven_katydid.audio.tracks import Track
 from raven_katydid.detection.traces import LOWEST_LEVEL, boxes_of, runs_of
@@ -78,7 +78,7 @@ def tightened(
 def _above_noise(samples: Samples, hop: int) -> Samples:
     """The power in [frames, bins], as a multiple of each bin's quieter moments."""
     frames = sliding_window_view(samples, 2 * hop)[::hop] * np.hanning(2 * hop).astype(np.float32)
-    power = np.square(np.abs(scipy.fft.rfft(frames, overwrite_x=True)))
+    power = np.square(np.abs(rfft(frames)))
     if len(power) < 16:
         return power
     steady = power[: len(power) // 8 * 8].reshape(-1, 8, hop + 1).mean(axis=1)

@@ -28,10 +28,18 @@ def runs_of(
 
     The points come by class, and then by frame.
     """
-    levels, rows = np.nonzero(values >= _LEVELS[:, np.newaxis])
-    values, frames = values[rows].astype(float), frames[rows]
-    points = {"key": numbers[rows] + (levels << 32), "first": frames, "stop": frames + 1, "peak": values}
-    return _joined(points | {"weight": values, "low": values * bands[rows, 0], "high": values * bands[rows, 1]}, 0)
+    is_above = values >= _LEVELS[:, np.newaxis]
+    is_next = (frames[1:] - frames[:-1] == 1) & (numbers[1:] == numbers[:-1])
+    is_joined = np.zeros((len(_LEVELS), len(values) + 1), bool)  # to the point before
+    is_joined[:, 1:-1] = is_above[:, 1:] & is_above[:, :-1] & is_next
+    levels, starts = np.divmod(np.flatnonzero(is_above > is_joined[:, :-1]), max(1, len(values)))
+    stops = np.flatnonzero(is_above > is_joined[:, 1:]) % max(1, len(values)) + 1
+    weighted = np.zeros((len(_SUMS), len(values) + 1))
+    weighted[0, 1:], weighted[1:, 1:] = values, values * bands.T
+    sums = weighted.cumsum(axis=1)
+    peaks = np.maximum.reduceat(np.append(values, values[:1]), np.column_stack([starts, stops]).ravel())[::2]
+    edges = {"key": numbers[starts] + (levels << 32), "first": frames[starts], "stop": frames[stops - 1] + 1}
+    return edges | {"peak": peaks.astype(float)} | dict(zip(_SUMS, sums[:, stops] - sums[:, starts], strict=True))
 
 
 def boxes_of(parts: Sequence[Columns], gaps: NDArray[np.floating]) -> Columns:
@@ -47,7 +55,7 @@ def boxes_of(parts: Sequence[Columns], gaps: NDArray[np.floating]) -> Columns:
     )
 
 
-def _joined(runs: Columns, gaps: NDArray[np.floating] | int) -> Columns:
+def _joined(runs: Columns, gaps: NDArray[np.floating]) -> Columns:
     if not len(key := runs["key"]):
         return runs
     reach = np.maximum.accumulate(np.cumsum(is_new := np.r_[True, key[1:] != key[:-1]]) * 2**40 + runs["stop"]) % 2**40

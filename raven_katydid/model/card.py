@@ -47,6 +47,7 @@ class ImportedGraph(Framing):
         return Description("", self.sample_rate, self.segment, (), **names)  # type: ignore[arg-type]
 
 
+Input = Literal["bands", "power", "decibels", "waveform"]
 Output = Literal["scores", "inside", "bands"]
 
 
@@ -54,7 +55,7 @@ class Graph(Frozen):
     """What model.onnx is, takes and gives."""
 
     digest: str
-    input: Literal["power", "decibels", "waveform"]
+    input: Input
     outputs: tuple[Output, ...] = Field(default=("scores",), min_length=1)
 
 

@@ -11,13 +11,24 @@ from numpy.typing import NDArray
 
 from raven_katydid.errors import KatydidError
 from raven_katydid.files import digest
-from raven_katydid.model.card import CARD_FILE, ONNX_FILE, SAVED_MODEL_FOLDER, Graph, ImportedGraph, ModelCard, Output
+from raven_katydid.model.card import (
+    CARD_FILE,
+    ONNX_FILE,
+    SAVED_MODEL_FOLDER,
+    Graph,
+    ImportedGraph,
+    Input,
+    ModelCard,
+    Output,
+)
 from raven_katydid.tensorflow_start import load_tensorflow
 
 log = logging.getLogger(__name__)
 
 POWER_INPUT = "power"
 """The name of an input that takes the spectrogram as power, and not in dB."""
+BAND_INPUTS = ("bands", "levels")
+"""Of a graph that takes what `audio.bands` makes. It may lack the second."""
 
 
 def describe_graph(onnx: bytes) -> Graph:
@@ -40,7 +51,9 @@ class OnnxGraph:
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise KatydidError(f"{path}: is truncated or damaged. Copy it again.") from error
         self.declared = card.graph or _described(onnx, self._session)
-        self._input_name, self.input_shape = self._session.get_inputs()[0].name, self._session.get_inputs()[0].shape
+        self.input_names = [one.name for one in self._session.get_inputs()]
+        self.input_shape = self._session.get_inputs()[0].shape
+        self.made_for: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         outputs = self._session.get_outputs()[0].shape[-1]
         if isinstance(outputs, int) and outputs != len(card.classes):
             raise KatydidError(f"{path}: gives {outputs} scores, but {CARD_FILE} lists {len(card.classes)} classes.")
@@ -48,9 +61,9 @@ class OnnxGraph:
     def __call__(self, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
         return self.outputs(inputs)["scores"]
 
-    def outputs(self, inputs: NDArray[np.float32]) -> dict[str, NDArray[np.float32]]:
+    def outputs(self, *inputs: NDArray[np.float32]) -> dict[str, NDArray[np.float32]]:
         try:
-            outputs = self._session.run(None, {self._input_name: inputs})
+            outputs = self._session.run(None, dict(zip(self.input_names, inputs, strict=True)))
         except Exception as error:
             raise KatydidError(f"{self._path}: does not run on what {CARD_FILE} describes ({error}).") from error
         return dict(zip(self.declared.outputs, outputs, strict=False))
@@ -73,7 +86,8 @@ def _described(onnx: bytes, session: onnxruntime.InferenceSession) -> Graph:
     if len(source.shape) == 2:
         return Graph(digest=digest(onnx), input="waveform")
     outputs = get_args(Output)[: len(session.get_outputs())]
-    return Graph(digest=digest(onnx), input="power" if source.name == POWER_INPUT else "decibels", outputs=outputs)
+    takes: Input = "bands" if source.name in BAND_INPUTS else "power" if source.name == POWER_INPUT else "decibels"
+    return Graph(digest=digest(onnx), input=takes, outputs=outputs)
 
 
 def in_tensorflow(folder: Path, graph: ImportedGraph) -> Callable[[NDArray[np.float32]], NDArray[np.float32]]:

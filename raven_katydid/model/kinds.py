@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from raven_katydid.audio.bands import Bands
 from raven_katydid.audio.filters import butterworth_taps, filter_blocks, filter_whole
 from raven_katydid.audio.front_end import CELL_REACH, FrontEnd, condition, floored_power, normalise, spectrogram_db
 from raven_katydid.audio.recording import Recording, Samples
@@ -26,9 +27,7 @@ def open_model(folder: Path) -> Model:
     front_end = card.front_end
     if isinstance(front_end, ImportedGraph):
         return Imported(folder, card, front_end)
-    model = (BySegment if front_end.per_segment else AlongRecording)(folder, card, front_end)
-    model.check_front_end()
-    return model
+    return (BySegment if front_end.per_segment else AlongRecording)(folder, card, front_end)
 
 
 class _Kind(ABC):
@@ -60,13 +59,17 @@ class _Kind(ABC):
 class _Ours(_Kind):
     def __init__(self, folder: Path, card: ModelCard, front_end: FrontEnd) -> None:
         self._graph, self._front_end = OnnxGraph(folder, card), front_end
-        self._spectrogram = _SPECTROGRAMS[self._graph.declared.input]
         # A card of an earlier format gains the digest when it is next written.
         super().__init__(folder, card.model_copy(update={"graph": self._graph.declared}), self._graph.declared.digest)
+        self._bands = None
+        if self._graph.declared.input == "bands":
+            self._check_front_end(None, int(self._graph.made_for["bins"]))
+            self._bands = Bands(front_end, self._graph.input_shape[1], float(self._graph.made_for["range_db"]))
+        else:
+            self._check_front_end(*self._graph.input_shape[1:])
 
-    def check_front_end(self) -> None:
-        front_end, (_, frames, bins) = self._front_end, self._graph.input_shape
-        place = f"{self.folder / CARD_FILE}: front_end"
+    def _check_front_end(self, frames: object, bins: int) -> None:
+        front_end, place = self._front_end, f"{self.folder / CARD_FILE}: front_end"
         if bins != front_end.bins or (isinstance(frames, int) and frames != front_end.frames):
             raise KatydidError(
                 f"{place} gives {front_end.bins} bins by {front_end.frames} frames, which is not what {ONNX_FILE} "
@@ -74,9 +77,17 @@ class _Ours(_Kind):
             )
         if front_end.high_hz > front_end.sample_rate / 2 or front_end.segment < front_end.window:
             raise KatydidError(f"{place} has bins or a window that its audio cannot hold. Was it edited?")
+        if front_end.window != 2 * front_end.hop or front_end.advance % front_end.hop:
+            raise KatydidError(f"{place} has a hop that does not fit its window and advance. Was it edited?")
+
+    def _inputs(self, samples: Samples) -> list[Samples]:
+        if self._bands is None:
+            return [_SPECTROGRAMS[self._graph.declared.input](samples, self._front_end)]
+        power = self._bands.power(samples)
+        return [power, self._bands.levels(power)] if len(self._graph.input_names) > 1 else [power]
 
     def _outputs(self, samples: Samples) -> dict[str, NDArray[np.float32]]:
-        outputs = self._graph.outputs(self._spectrogram(samples, self._front_end)[np.newaxis])
+        outputs = self._graph.outputs(*(one[np.newaxis] for one in self._inputs(samples)))
         if np.isnan(outputs["scores"]).any():  # it would pass no threshold, and so look like absence
             raise KatydidError(f"{self.folder / ONNX_FILE}: gives NaN, so it is damaged. Copy it again.")
         return outputs

@@ -6,26 +6,21 @@ import keras
 from keras import ops
 
 from raven_katydid.audio.front_end import FrontEnd
-from raven_katydid.networks.assembly import BOX_LAYERS, split_features
+from raven_katydid.networks.assembly import split_features
 from raven_katydid.networks.spectrogram import Tensor
 
 
 def score_along(network: keras.Model, spectrograms: Tensor, front_end: FrontEnd, *, training: bool = False) -> Tensor:
     """From [stretches, bins, frames] to [stretches, scores, classes], on the grid of `front_end.scored`."""
-    return outputs_along(network, spectrograms, front_end, training=training)[0]
+    features = network.get_layer("trunk")(spectrograms, training=training)
+    features, _ = split_features(features, network.get_layer("head"))
+    return scores_from(network, features, ops.shape(spectrograms)[2], front_end, training=training)
 
 
-def outputs_along(
-    network: keras.Model, spectrograms: Tensor, front_end: FrontEnd, *, training: bool = False
-) -> list[Tensor]:
-    """The scores and then, if the network has them, the outputs of `BOX_LAYERS` for each cell."""
-    trunk, head = map(network.get_layer, ("trunk", "head"))
-    features, cells = split_features(trunk(spectrograms, training=training), head)
-    boxes = [network.get_layer(name)(one) for one in cells for name in BOX_LAYERS]
-    return [_scores(network, features, ops.shape(spectrograms)[2], front_end, training), *boxes]
-
-
-def _scores(network: keras.Model, features: Tensor, frames: Tensor, front_end: FrontEnd, training: bool) -> Tensor:
+def scores_from(
+    network: keras.Model, features: Tensor, frames: Tensor, front_end: FrontEnd, *, training: bool = False
+) -> Tensor:
+    """The same, given what the trunk made of that many frames."""
     trunk, head, scores = map(network.get_layer, ("trunk", "head", "scores"))
     if front_end.per_frame:
         return scores(head(features, training=training))

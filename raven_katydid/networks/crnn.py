@@ -6,9 +6,9 @@ import keras
 import numpy as np
 from keras import layers, ops
 
+from raven_katydid.audio.filterbanks import mel_bands
 from raven_katydid.audio.front_end import DB_PER_NEPER, FrontEnd
 from raven_katydid.networks.batch_norm import BatchNorm
-from raven_katydid.networks.filterbanks import mel_bands
 from raven_katydid.networks.spectrogram import Tensor
 
 _MELS = 40

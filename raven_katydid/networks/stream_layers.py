@@ -6,11 +6,11 @@ import keras
 import numpy as np
 from keras import layers, ops
 
+from raven_katydid.audio.bands import SILENCE
+from raven_katydid.audio.filterbanks import log_bands, triangles
 from raven_katydid.audio.front_end import DB_PER_NEPER
-from raven_katydid.networks.filterbanks import log_bands, triangles
 from raven_katydid.networks.spectrogram import Tensor
 
-_SILENCE = 1e-30
 _BAND_GROUPS = 4
 
 
@@ -29,7 +29,7 @@ class BandPower(layers.Layer):
         for weights in np.array_split(log_bands(self.first_bin, self.bins, self.bands), _BAND_GROUPS, axis=1):
             if len(used := np.flatnonzero(weights.any(axis=1))):
                 parts.append(ops.matmul(power[:, :, used[0] : used[-1] + 1], weights[used[0] : used[-1] + 1]))
-        return ops.concatenate(parts, axis=2) + _SILENCE
+        return ops.concatenate(parts, axis=2) + SILENCE
 
 
 @keras.saving.register_keras_serializable("raven_katydid")

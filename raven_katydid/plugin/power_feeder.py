@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from raven_katydid.audio.filterbanks import log_bands
 from raven_katydid.audio.front_end import QUIETEST_PEAK
 from raven_katydid.dataset.building import Dataset
 from raven_katydid.dataset.power_store import PowerStore
 from raven_katydid.dataset.strangers import stranger_power
-from raven_katydid.networks.filterbanks import log_bands
 from raven_katydid.networks.stream import MOST_BANDS
 from raven_katydid.plugin.band_power import Mixing, PowerMixer
 from raven_katydid.plugin.chains import Step

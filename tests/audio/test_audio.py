@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from raven_katydid.audio.filters import convolve_valid, filter_blocks, highpass_taps
+from raven_katydid.audio.filters import convolve_valid, filter_blocks, highpass_taps, lowpass_taps
 from raven_katydid.audio.finding import find_recordings
 from raven_katydid.audio.front_end import power
 from raven_katydid.audio.recording import Recording
@@ -50,6 +50,24 @@ def test_resampling_leaves_no_mark_in_the_band_and_no_alias(tmp_path, pitch_hz, 
     assert len(samples) == 230_400
     expected = 0 if gain_db is None else 0.5 * np.sin(2 * np.pi * pitch_hz * np.arange(230_400) / 96_000)
     assert np.abs(samples - expected)[2000:-2000].max() < 1e-3
+
+
+@pytest.mark.parametrize("rate", [96_001, 100_000, 192_000, 312_500, 384_000])
+@pytest.mark.parametrize("length", [1, 700, 1_234_567])
+def test_a_steep_reduction_keeps_each_channels_sound_and_length(tmp_path, rate, length):
+    def sound(count, sample_rate):
+        return 0.5 * np.sin(2 * np.pi * np.outer(np.arange(count) / sample_rate, [5000, 47_000]))
+
+    with Recording(write_audio(tmp_path / "a.wav", sound(length, rate), rate, "FLOAT")) as recording:
+        samples = np.hstack([np.empty((2, 0)), *read_at_rate(recording, 96_000, flat_to_hz=47_400)]).T
+    assert len(samples) == pytest.approx(length * 96_000 / rate, abs=0.75)
+    np.testing.assert_allclose(samples[300:-300], sound(len(samples), 96_000)[300:-300], atol=1e-3)
+
+
+def test_the_low_pass_is_scipys_kaiser_design():
+    count, beta = signal.kaiserord(80, 1200 / 96_000)
+    expected = signal.firwin(count | 1, 48_000, window=("kaiser", beta), fs=192_000)
+    np.testing.assert_allclose(lowpass_taps(47_400, 48_600, 192_000), expected, atol=1e-7)
 
 
 @given(sizes=st.lists(st.integers(0, 30), min_size=1, max_size=6), step=st.integers(1, 7), extra=st.integers(0, 7))

@@ -39,4 +39,4 @@ def test_a_front_end_that_does_not_fit_the_graph_is_named(copy, study, key, valu
 
 def test_the_card_declares_its_graph(model):
     graph = read_card(model).graph
-    assert (graph.input, graph.outputs, len(graph.digest)) == ("power", ("scores", "inside", "bands"), 16)
+    assert (graph.input, graph.outputs, len(graph.digest)) == ("bands", ("scores", "inside", "bands"), 16)

@@ -6,6 +6,7 @@ from helpers import front_end, untrained_model
 from numpy.lib.stride_tricks import sliding_window_view
 
 from model_bundle.verifying import probe_segments
+from raven_katydid.audio.bands import Bands
 from raven_katydid.audio.front_end import FrontEnd, condition, spectrogram_db
 from raven_katydid.conversion.foreign import open_any_model
 from raven_katydid.networks import mobilenet
@@ -13,6 +14,7 @@ from raven_katydid.networks.assembly import build_network, load_network, score_s
 from raven_katydid.networks.batch_norm import BatchNorm
 from raven_katydid.networks.spectrogram import Spectrogram, normalise
 from raven_katydid.networks.spectrogram import spectrogram_db as graph_spectrogram_db
+from raven_katydid.networks.stream_layers import BandPower, Levels, LocalFloor
 from raven_katydid.project.settings import AudioSettings
 
 PAPER = front_end(per_segment=True)
@@ -43,7 +45,7 @@ def test_with_koogus_weights_we_give_koogus_spectrogram_and_scores(keras2):
 
 
 @pytest.mark.parametrize("made", [PAPER, front_end(44_100, 400, 20_000)])
-def test_scipy_and_the_graph_make_the_same_spectrogram(made):
+def test_numpy_and_the_graph_make_the_same_spectrogram(made):
     segments = probe_segments(made.segment)
     heard = condition(segments, made) if made.per_segment else segments
     expected = np.stack([spectrogram_db(segment, made).T for segment in heard])
@@ -60,7 +62,7 @@ def test_stream_along_a_recording_equals_stream_on_each_segment_alone(tmp_path, 
     samples = probe_segments(made.segment).ravel()
     segments = sliding_window_view(samples, made.segment)[:: made.advance]
     along = scorer.score(samples)
-    assert onnx.load(tmp_path / "model.onnx").graph.input[0].name == "power"
+    assert onnx.load(tmp_path / "model.onnx").graph.input[0].name == "bands"
     assert along.std(axis=0).mean() > 0.01
     np.testing.assert_allclose(along, score_segments(load_network(tmp_path), segments, made), atol=1e-4)
     np.testing.assert_allclose(along, scorer.score(samples / 100), atol=1e-4)
@@ -75,6 +77,19 @@ def test_a_click_moves_the_scores_of_the_four_segments_that_hold_it_even_at_thei
         clicking[first : first + 240] += 0.3 * np.sin(np.arange(240))
         moved = np.abs(scorer.score(clicking) - scorer.score(quiet)).max(axis=1)
         assert moved[holders].min() > 0.003 and np.delete(moved, holders).max() < 1e-5
+
+
+@pytest.mark.parametrize("made", [front_end(), front_end(44_100, 400, 20_000), front_end(8000, 1000, 2000)])
+def test_numpy_and_the_layers_make_the_same_bands(made):
+    time = np.arange(9 * made.advance)
+    # Silence, and then a tone so far above the noise that the floor is met.
+    samples = np.sin(2 * np.pi * time * (made.first_bin + 2) / made.window) * (time > 5.5 * made.advance)
+    samples = (samples + np.random.default_rng(0).normal(0, 1e-4, len(time)) * (time > 2 * made.advance)).astype("f4")
+    bands, frames = Bands(made, 64, 60), made.advance // made.hop
+    expected = BandPower(made.first_bin, made.bins, 64)(spectrogram_db(samples, made).T[np.newaxis])
+    expected = LocalFloor(frames, 60)(expected)
+    np.testing.assert_allclose(bands.power(samples).T, expected[0], rtol=2e-3)
+    np.testing.assert_allclose(bands.levels(bands.power(samples)), Levels(frames)(expected)[0, ..., 0], atol=0.01)
 
 
 @pytest.mark.parametrize("scale", [True, False])

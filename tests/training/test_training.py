@@ -11,11 +11,11 @@ from helpers import USUAL, annotated, append_settings, edit_settings, run, tones
 from koogu.data.augmentations import SpectroTemporal
 
 import raven_katydid
+from raven_katydid.audio.filterbanks import log_bands
 from raven_katydid.dataset.building import build_dataset, front_end_for
 from raven_katydid.dataset.power_store import PowerStore
 from raven_katydid.dataset.reviewed import record_verdicts
 from raven_katydid.networks.assembly import load_network
-from raven_katydid.networks.filterbanks import log_bands
 from raven_katydid.plugin.band_power import PowerMixer
 from raven_katydid.plugin.chains import Step
 from raven_katydid.plugin.power_feeder import PowerFeeder

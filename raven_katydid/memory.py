@@ -1,0 +1,21 @@
+"""glibc hands each large array back to the system, and faulting it in again costs as much as the arithmetic."""
+
+import ctypes
+import platform
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -3, -4, -8
+
+
+def keep_all_freed_memory() -> None:
+    _tell_glibc({_M_TRIM_THRESHOLD: 2**31 - 1, _M_MMAP_MAX: 0, _M_ARENA_MAX: 1})
+
+
+def keep_freed_blocks() -> None:
+    """As much as glibc would itself keep, once it had seen an array of 32 MB."""
+    _tell_glibc({_M_TRIM_THRESHOLD: 64 << 20, _M_MMAP_THRESHOLD: 32 << 20})
+
+
+def _tell_glibc(options: dict[int, int]) -> None:
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in options.items():
+            ctypes.CDLL(None).mallopt(option, value)
