@@ -3,9 +3,11 @@
 python .ci/installs.py OLDEST_PYTHON NEWEST_PYTHON
 
 Each Python installs from a built wheel and from a git URL. The oldest one's wheel gets the lowest version of every
-dependency that pyproject.toml allows, which takes uv.
+dependency that pyproject.toml allows. One more environment gets only what Windows on ARM would, so no TensorFlow.
+First, every dependency must have a wheel for each of `PLATFORMS`. All that takes uv, which is installed here.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -19,6 +21,16 @@ NOISE = re.compile(
     r"tensorflow|absl|onednn|cuda|Warning\b(?!: )|\w+Warning|Traceback|\x1b|\r|^[EWI]\d{4} ", re.I | re.M
 )
 HELP_S = 0.3
+WINDOWS_ON_ARM = "aarch64-pc-windows-msvc"
+PLATFORMS = {  # the oldest and newest Python, and whether it can train
+    "x86_64-pc-windows-msvc": ("3.11", "3.14", True),
+    WINDOWS_ON_ARM: ("3.12", "3.14", False),
+    "aarch64-apple-darwin": ("3.11", "3.14", True),
+    "x86_64-apple-darwin": ("3.11", "3.13", False),
+    "x86_64-manylinux_2_28": ("3.11", "3.14", True),
+    "aarch64-manylinux_2_28": ("3.11", "3.14", True),
+}
+OLDEST_MACOS = "14.0"
 
 
 def run(*command, folder):
@@ -38,15 +50,47 @@ def built_wheel(folder):
     return wheel
 
 
-def try_install(python, source, *, lowest):
+def installed_uv(folder):
+    run(sys.executable, "-m", "pip", "install", "--target", "tools", "uv", folder=folder)
+    return folder / "tools/bin/uv"
+
+
+def resolved(uv, platform, version):
+    os.environ["MACOSX_DEPLOYMENT_TARGET"] = OLDEST_MACOS
+    options = ["--python-platform", platform, "--python-version", version, "--only-binary", ":all:"]
+    return run(
+        uv, "pip", "compile", "--quiet", "--no-header", "--no-annotate", *options, "pyproject.toml", folder=ROOT
+    ).split()
+
+
+def check_platforms(uv):
+    for platform, (*versions, trains) in PLATFORMS.items():
+        for version in versions:
+            if any(one.startswith("tensorflow==") for one in resolved(uv, platform, version)) != trains:
+                sys.exit(f"The markers are wrong about TensorFlow for {platform} and Python {version}")
+        print(platform, *versions, "with" if trains else "without", "TensorFlow", flush=True)
+
+
+def try_without_tensorflow(python, wheel, uv):
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        run(python, "-m", "venv", "--without-pip", "venv", folder=folder)
+        inside = folder / "venv/bin/python"
+        version = run(inside, "--version", folder=folder).split()[1]
+        packages = resolved(uv, WINDOWS_ON_ARM, version)
+        run(uv, "pip", "install", "--python", inside, "--no-deps", wheel, *packages, folder=folder)
+        run(inside, ROOT / "tests/without_tensorflow.py", folder, folder=folder)
+        print("Python", version, "without TensorFlow: every command works, or says what is missing", flush=True)
+
+
+def try_install(python, source, uv, *, lowest):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         run(python, "-m", "venv", "venv", folder=folder)
         inside, command = folder / "venv/bin/python", folder / "venv/bin/raven-katydid"
         if lowest:
-            run(inside, "-m", "pip", "install", "uv", folder=folder)
             options = ["--resolution", "lowest-direct", "--only-binary", ":all:", "-r", ROOT / "pyproject.toml"]
-            run(inside, "-m", "uv", "pip", "install", *options, folder=folder)
+            run(uv, "pip", "install", "--python", inside, *options, folder=folder)
         run(inside, "-m", "pip", "install", "--no-compile", source, folder=folder)
         printed = run(command, "demo", "demo", folder=folder)
         if NOISE.search(printed):
@@ -67,7 +111,9 @@ def timed(*command, folder):
 if __name__ == "__main__":
     oldest, newest = sys.argv[1:]
     with tempfile.TemporaryDirectory() as built:
-        wheel = built_wheel(Path(built))
+        wheel, uv = built_wheel(Path(built)), installed_uv(Path(built))
+        check_platforms(uv)
+        try_without_tensorflow(newest, wheel, uv)
         for python in (oldest, newest):
-            try_install(python, wheel, lowest=python == oldest)
-            try_install(python, f"git+{(Path(built) / 'clone').as_uri()}", lowest=False)
+            try_install(python, wheel, uv, lowest=python == oldest)
+            try_install(python, f"git+{(Path(built) / 'clone').as_uri()}", uv, lowest=False)

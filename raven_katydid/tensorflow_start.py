@@ -5,14 +5,28 @@ import os
 import platform
 import sys
 import tempfile
+from importlib.util import find_spec
+
+from raven_katydid.errors import KatydidError
 
 from raven_katydid.memory import keep_all_freed_memory
 
 _ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
 
 
+def require_tensorflow() -> None:
+    """Call before work that would be in vain without it."""
+    if missing := [name for name in ("tensorflow", "keras", "koogu", "tf2onnx") if not find_spec(name)]:
+        raise KatydidError(
+            f"This needs packages that are not installed: {', '.join(missing)}. In your copy of raven-katydid, run "
+            '`pip install ".[train]"`. TensorFlow has no version for Intel Macs, and on Windows on ARM it needs the '
+            "x64 Python. A model folder that was trained on another computer works here without it."
+        )
+
+
 def load_tensorflow(*, for_training: bool = False) -> None:
     """Call before importing anything that uses TensorFlow."""
+    require_tensorflow()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if for_training:
         keep_all_freed_memory()
@@ -40,6 +54,12 @@ def _import_quietly() -> None:
 
             tensorflow.config.list_physical_devices()
             tensorflow.function(lambda: tensorflow.zeros([1]) + 1, autograph=False)()
+        except ImportError as error:  # its own message is a page long
+            cause = str(error.__context__ or error).strip().partition("\n")[0]
+            raise KatydidError(
+                f"TensorFlow is installed, but does not start ({cause}). It needs a processor with AVX and, on "
+                "Windows, Microsoft's Visual C++ Redistributable."
+            ) from error
         finally:
             os.dup2(error_stream, 2)
             os.close(error_stream)

@@ -1,16 +1,16 @@
 """Changing the sample rate of a stream without colouring the band that a model listens to."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
-import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 
 from raven_katydid.audio.filters import lowpass_taps
 from raven_katydid.audio.fourier import irfft, quick_size, rfft
 from raven_katydid.audio.recording import SAMPLES_PER_READ, Recording, Samples
+from raven_katydid.audio.resampler import resampled_blocks
 from raven_katydid.audio.windows import overlapping_windows
 
 SOXR_FLAT_SHARE = 0.91
@@ -28,17 +28,8 @@ def read_at_rate(recording: Recording, sample_rate: int, *, flat_to_hz: float) -
     if source_rate == sample_rate:
         return recording.blocks()
     if source_rate < sample_rate or flat_to_hz <= SOXR_FLAT_SHARE * sample_rate / 2:
-        return _resample(recording.blocks(), source_rate, sample_rate)
+        return resampled_blocks(recording.blocks(), source_rate, sample_rate)
     return _reduce_steeply(recording, sample_rate, flat_to_hz)
-
-
-def _resample(blocks: Iterable[Samples], from_rate: int, to_rate: int) -> Iterator[Samples]:
-    stream = None
-    for block in blocks:
-        stream = stream or soxr.ResampleStream(from_rate, to_rate, len(block), dtype="float32")
-        yield stream.resample_chunk(block.T).T
-    if stream is not None:
-        yield stream.resample_chunk(np.zeros((0, len(block)), np.float32), last=True).T
 
 
 def _reduce_steeply(recording: Recording, to_rate: int, flat_to_hz: float) -> Iterator[Samples]:

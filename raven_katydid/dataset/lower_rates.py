@@ -6,10 +6,10 @@ A network that has only ever heard its whole band misses calls, or invents them,
 from collections.abc import Sequence
 
 import numpy as np
-import soxr
 
 from raven_katydid.audio.front_end import Framing
 from raven_katydid.audio.recording import Samples
+from raven_katydid.audio.resampler import resampled
 
 _RECORDERS_RATES = [8_000, 11_025, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000, 64_000, 96_000]
 _RECORDERS_RATES += [125_000, 192_000, 250_000, 384_000]
@@ -33,5 +33,5 @@ def rate_odds(rates: Sequence[int]) -> np.ndarray:
 
 def through_rate(clip: Samples, sample_rate: int, lower_rate: int) -> Samples:
     """Down and up again, by the resampler that detection uses."""
-    heard = soxr.resample(soxr.resample(clip, sample_rate, lower_rate), lower_rate, sample_rate)[: len(clip)]
+    heard = resampled(resampled(clip[np.newaxis], sample_rate, lower_rate), lower_rate, sample_rate)[0, : len(clip)]
     return np.pad(heard, (0, len(clip) - len(heard)))

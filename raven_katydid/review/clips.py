@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import scipy.fft
-import soxr
 
 from raven_katydid.annotations.frame import Columns, box_of
 from raven_katydid.audio.front_end import normalise
 from raven_katydid.audio.recording import Recording, Samples
+from raven_katydid.audio.resampler import resampled
 from raven_katydid.audio.writing import wav_bytes
 from raven_katydid.cores import map_on_all_cores
 from raven_katydid.review.spectrograms import Stretch
@@ -58,7 +58,7 @@ def sound_for_page(recording: Recording, heard: Stretch) -> tuple[bytes, int]:
     slowing = _slowing(min(heard.high_hz, rate / 2))
     longest_s = min(_LONGEST_PLAYED_S / slowing, _MOST_SAMPLES / rate)
     samples = recording.excerpt(heard.begin_s, min(heard.end_s, heard.begin_s + longest_s))[channel - 1 : channel]
-    samples = soxr.resample(_in_band(samples, rate, heard.low_hz, heard.high_hz).T, rate / slowing, _PAGE_RATE).T
+    samples = resampled(_in_band(samples, rate, heard.low_hz, heard.high_hz), rate, _PAGE_RATE * slowing)
     return _loud_wav(np.pad(samples, [(0, 0), (0, 1)]), _PAGE_RATE), slowing
 
 

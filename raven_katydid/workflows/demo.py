@@ -9,6 +9,7 @@ from raven_katydid.errors import UsageError
 from raven_katydid.files import StrPath, absolute
 from raven_katydid.simulation.calls import BAT
 from raven_katydid.simulation.study import simulate_study
+from raven_katydid.tensorflow_start import require_tensorflow
 from raven_katydid.workflows.detect import detect
 from raven_katydid.workflows.evaluate import evaluate
 from raven_katydid.workflows.export import export
@@ -35,6 +36,7 @@ class Demonstrated:
 
 def demo(folder: StrPath, *, seed: int = 0) -> Demonstrated:
     """Simulate a small study at 96 kHz in a new folder, then train, detect and export."""
+    require_tensorflow()
     folder = absolute(folder)
     if not is_free(folder):
         raise UsageError(f"{folder}: is not empty. Give the demo a new folder, or remove this one.")

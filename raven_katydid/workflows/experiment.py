@@ -32,6 +32,7 @@ from raven_katydid.project.scenarios import paper_scenarios
 from raven_katydid.reports.experiment import pooled_curves, recall_by_class
 from raven_katydid.reports.pages import claim, write_page
 from raven_katydid.reports.trials import METRICS_FILE, REPORT_FILE, report_trial
+from raven_katydid.tensorflow_start import require_tensorflow
 from raven_katydid.training.course import train_project
 
 log = logging.getLogger(__name__)
@@ -68,6 +69,7 @@ def experiment(
 
     `audio` is the annotated test set. Without it, the recordings that `train` would hold out are.
     """
+    require_tensorflow()
     how = AnnotationOptions(label_column, folder_labels, labels, tables, ignore, columns, time_expansion)
     if not as_paths(audio):
         how.refuse_without_audio()

@@ -9,6 +9,7 @@ from raven_katydid.errors import UsageError
 from raven_katydid.files import Paths, StrPath, absolute, as_paths
 from raven_katydid.model.card import read_card
 from raven_katydid.project.folder import load_project, with_time_expansion
+from raven_katydid.tensorflow_start import require_tensorflow
 from raven_katydid.training.course import Trained, train_project
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ def train(
     `verdicts` are reviewed tables or results folders, which are added to project.toml.
     `extra_steps` adds augmentations of your own to every chain.
     """
+    require_tensorflow()
     base = None if from_model is None else absolute(from_model)
     base_card = read_card(base) if base else None
     if base_card and network not in (None, base_card.network):
