@@ -11,12 +11,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from raven_katydid.errors import InUseError, KatydidError, WriteError
+from raven_katydid.errors import InUseError, KatydidError, WriteError, cause_of
 from raven_katydid.files import digest, encode
 
 _MACHINE = digest(encode(platform.node()))[:4]
 _PARTIAL = re.compile(r"\.partial-[0-9a-f]{12}(?:-(?P<machine>[0-9a-f]{4})-(?P<process>\d+))?(\.[^.]*)?")
 _LONGEST_WRITE_S = 86_400
+_WAITS_S = (0.01, 0.05, 0.2, 0.7) if os.name == "nt" else ()
 
 
 @contextmanager
@@ -24,10 +25,7 @@ def atomic_file(path: Path) -> Iterator[Path]:
     """A hidden path to write to, which takes the place of `path` if the block ends well."""
     with _beside(path) as partial:
         yield partial
-        try:
-            partial.replace(path)
-        except PermissionError as error:
-            raise InUseError(path) from error
+        move(partial, path)
 
 
 @contextmanager
@@ -39,7 +37,19 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         yield partial
         if path.is_dir():
             path.rmdir()
-        partial.rename(path)
+        move(partial, path)
+
+
+def move(source: Path, target: Path) -> Path:
+    """Waits a moment if either is in use, as virus scanners and OneDrive open each new file on Windows."""
+    for wait_s in _WAITS_S:
+        with suppress(PermissionError):
+            return source.replace(target)
+        time.sleep(wait_s)
+    try:
+        return source.replace(target)
+    except PermissionError as error:
+        raise InUseError(target if _PARTIAL.fullmatch(source.name) else source) from error
 
 
 @contextmanager
@@ -63,7 +73,7 @@ def naming_on_failure(path: Path, partial: Path | None = None) -> Iterator[None]
         is_elsewhere = error.filename and not os.fsdecode(error.filename).startswith(str(partial or path))
         if is_elsewhere and error.errno != errno.ENOSPC:
             raise
-        raise WriteError(path, error.strerror or str(error)) from error
+        raise WriteError(path, cause_of(error)) from error
     except WriteError as error:
         if partial and error.path.is_relative_to(partial):
             raise WriteError(path / error.path.relative_to(partial), error.cause) from error

@@ -1,10 +1,14 @@
 """Errors meant for users: each names the place, the cause and, where there is one, the way out."""
 
+import os
+import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from model_bundle.description import BundleError
+
+_LONGEST_WINDOWS_FOLDER = 247
 
 
 class KatydidError(Exception):
@@ -55,10 +59,20 @@ class WriteError(KatydidError):
 
 
 class InUseError(KatydidError):
-    """Windows lets nobody replace a file that another program has open."""
+    """Windows lets nobody replace a file that another program has open, nor move its folder."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__(f"{path}: is open in another program, such as Excel, or is protected. Close it and run again.")
+        state = "has a file that is open in another program" if path.is_dir() else "is open in another program"
+        super().__init__(f"{path}: {state}, such as Excel, or is protected. Close it and run again.")
+
+
+def cause_of(error: OSError) -> str:
+    """The system's own words, except that Windows says of too long a path that it does not exist."""
+    names = [os.fsdecode(name) for name in (error.filename, error.filename2) if isinstance(name, str | os.PathLike)]
+    is_long = any(len(name) > _LONGEST_WINDOWS_FOLDER for name in names)
+    if sys.platform == "win32" and isinstance(error, FileNotFoundError) and is_long:
+        return "not found, or the path is too long: shorten it, or turn on long paths in this computer's settings"
+    return error.strerror or str(error)
 
 
 def require_choice(value: str, choices: Collection[str], noun: str) -> str:

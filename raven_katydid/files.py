@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from raven_katydid.errors import KatydidError, UsageError
+from raven_katydid.errors import KatydidError, UsageError, cause_of
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def find_file_names(
     """
 
     def pass_over(error: OSError) -> None:
-        message = f"{error.filename}: cannot list this folder ({error.strerror})."
+        message = f"{error.filename}: cannot list this folder ({cause_of(error)})."
         if Path(error.filename) == folder:
             raise KatydidError(message)
         if unlisted is None:

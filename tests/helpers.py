@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,14 @@ def run_python(*arguments, **options):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def can_link():
+    """Windows lets only some users make links, and Wine only pretends to."""
+    with tempfile.TemporaryDirectory() as folder, suppress(OSError):
+        Path(folder, "link").symlink_to(__file__)
+        return Path(folder, "link").exists()
+    return False
 
 
 def front_end(sample_rate=96_000, low_hz=6_800, high_hz=47_400, per_segment=False):

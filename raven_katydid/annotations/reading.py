@@ -20,7 +20,7 @@ from raven_katydid.annotations.frame import Table
 from raven_katydid.annotations.headers import UNREVIEWED_HEADER
 from raven_katydid.annotations.label_column import asked_column
 from raven_katydid.annotations.roles import Named, is_header, likely_fields
-from raven_katydid.errors import KatydidError, NotATableError, TableError
+from raven_katydid.errors import KatydidError, NotATableError, TableError, cause_of
 from raven_katydid.files import read_text
 
 SHARED_SUFFIXES = frozenset({".json", ".data"})
@@ -37,7 +37,7 @@ def read_table_text(path: Path) -> str:
     try:
         text = read_text(path, most_mb=MAX_TABLE_MB) if path.stat().st_size else ""  # the decoder warns of no bytes
     except OSError as error:
-        raise TableError(f"{path}: cannot be read ({error.strerror}).") from error
+        raise TableError(f"{path}: cannot be read ({cause_of(error)}).") from error
     except KatydidError as error:
         raise TableError(f"{error} Split it.") from error
 

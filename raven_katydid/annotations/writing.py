@@ -1,9 +1,11 @@
 """Selections as the text of a Raven table, our CSV, Kaleidoscope's or an Audacity label file."""
 
+import locale
 import logging
 import ntpath
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -32,6 +34,7 @@ log = logging.getLogger(__name__)
 
 CSV_FORMATS = ("csv", "kaleidoscope")
 """Their times are within each file, so one table can hold any recordings."""
+_WESTERN = "cp1252"
 _BREAKS = re.compile(r"[\t\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
@@ -68,7 +71,26 @@ def write_annotations(
 
 
 def encoded(text: str, to: str) -> bytes:
-    return csv_bytes(text) if to in CSV_FORMATS else encode(text)
+    if to in CSV_FORMATS:
+        return csv_bytes(text)
+    if to != "audacity" and _has_western_code_page():
+        with suppress(UnicodeEncodeError):
+            return text.encode(_WESTERN)
+    return encode(text)
+
+
+def write_raven_pieces(path: Path, pieces: Callable[[], Iterable[str]]) -> None:
+    """The same bytes as `encoded`, without holding them all."""
+    if _has_western_code_page():
+        with suppress(UnicodeEncodeError), path.open("wb") as file:
+            return file.writelines(piece.encode(_WESTERN) for piece in pieces())
+    with path.open("wb") as file:
+        return file.writelines(map(encode, pieces()))
+
+
+def _has_western_code_page() -> bool:
+    """Raven and Koogu keep tables in the system's code page. This is the only one that we could read back."""
+    return locale.getencoding() == _WESTERN
 
 
 def has_one_clock(columns: Columns) -> bool:

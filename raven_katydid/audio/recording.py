@@ -18,7 +18,7 @@ from raven_katydid.audio.decoders import Samples as Samples
 from raven_katydid.audio.metadata import parse_metadata
 from raven_katydid.audio.riff import read_riff
 from raven_katydid.audio.triggered import find_pauses, may_be_triggered
-from raven_katydid.errors import AudioError, DecodingError
+from raven_katydid.errors import AudioError, DecodingError, cause_of
 
 AUDIO_SUFFIXES = frozenset(
     {".aif", ".aifc", ".aiff", ".au", ".avr", ".bwf", ".caf", ".flac", ".mp3", ".nist", ".oga", ".ogg"}
@@ -208,5 +208,5 @@ def _narrowest(samples: Samples) -> tuple[np.ndarray, str]:
 
 def _cause(path: Path, error: OSError | DecodingError) -> str:
     if isinstance(error, OSError):
-        return str(error.strerror).lower()
+        return cause_of(error).lower()
     return str(error) if path.stat().st_size else "the file is empty"

@@ -10,17 +10,23 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from raven_katydid.errors import KatydidError, UsageError
+from raven_katydid.cli.windows import TypedPath, with_wildcards_expanded
+from raven_katydid.errors import KatydidError, UsageError, cause_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
-PATH = click.Path(path_type=Path)
+PATH = TypedPath(path_type=Path)
 SOME_INPUT_FAILED, WRONG_CALL = 1, 2
 
 
 class Commands(click.Group):
     """Lists commands in the order of use, and turns errors into messages and exit statuses."""
+
+    def main(self, args: Sequence[str] | None = None, *others: Any, **options: Any) -> Any:
+        if args is None and os.name == "nt":
+            args = with_wildcards_expanded(sys.argv[1:])
+        return super().main(args, *others, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
@@ -40,7 +46,7 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise
         except OSError as error:
-            log.error("%s%s.", f"{error.filename}: " if error.filename else "", error.strerror or error)
+            log.error("%s%s.", f"{error.filename}: " if error.filename else "", cause_of(error))
             ctx.exit(SOME_INPUT_FAILED)
         finally:
             log.removeHandler(handler)
@@ -71,7 +77,7 @@ def shown(text: object) -> str:
 
 
 def typed(path: Path) -> str:
-    return f'"{shown(path)}"' if " " in shown(path) else shown(path)
+    return f'"{shown(path)}"' if re.search(r"[ &;,'()\[\]]", shown(path)) else shown(path)
 
 
 def spoken_duration(seconds: float) -> str:

@@ -12,11 +12,12 @@ import platformdirs
 from model_bundle.bundle import is_bundle, open_bundle
 from raven_katydid.atomic import atomic_folder, is_free
 from raven_katydid.conversion import importing
-from raven_katydid.errors import KatydidError, WriteError
+from raven_katydid.errors import InUseError, KatydidError, WriteError
 from raven_katydid.files import StrPath, absolute, digest, encode, file_digest
 from raven_katydid.model.card import CARD_FILE
 from raven_katydid.model.kinds import open_model
 from raven_katydid.model.protocol import Model
+from raven_katydid.tensorflow_start import require_tensorflow
 
 log = logging.getLogger(__name__)
 
@@ -39,11 +40,12 @@ def _converted(path: Path) -> Path:
     identity = digest(encode(repr([_IDENTITY_SALT, content])))
     folder = cache / "models" / f"{identity}-{version('raven-katydid')}"
     if is_free(folder):
+        require_tensorflow()
         log.info("Converting %s. This is done only once.", path)
         try:
             with atomic_folder(folder) as partial:
                 _convert(path, partial, identity)
-        except (OSError, WriteError):
+        except (OSError, WriteError, InUseError):
             if not (folder / CARD_FILE).exists():  # else another process was doing the same, and was quicker
                 raise
     return folder

@@ -12,7 +12,7 @@ from typing import Any
 
 from raven_katydid.audio.recording import Recording
 from raven_katydid.cores import map_on_all_cores
-from raven_katydid.errors import AudioError
+from raven_katydid.errors import AudioError, cause_of
 from raven_katydid.files import natural_order
 from raven_katydid.results.entries import FAILED, Entry
 from raven_katydid.results.ids import content_of, name_of
@@ -37,7 +37,7 @@ class File:
         try:
             status = os.stat(path)  # noqa: PTH116
         except OSError as error:
-            return cls(path, trouble=str(error.strerror).lower())
+            return cls(path, trouble=cause_of(error).lower())
         # Recorders on one schedule fill their cards with the same names, sizes and times.
         return cls(path, f"{status.st_size}-{status.st_mtime_ns}", status.st_ino ^ (status.st_dev * (os.name == "nt")))
 
@@ -45,7 +45,7 @@ class File:
         try:
             self.content = content_of(self.path)
         except OSError as error:
-            self.trouble = str(error.strerror).lower()
+            self.trouble = cause_of(error).lower()
         return self
 
     def as_remembered(self, entry: Entry | None) -> "File":

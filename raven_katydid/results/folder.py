@@ -3,7 +3,7 @@
 import logging
 import os
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from raven_katydid.annotations.frame import CORE
 from raven_katydid.annotations.headers import COMBINED_TABLE, DETECTIONS_CSV
 from raven_katydid.annotations.measured import MEASURED
 from raven_katydid.annotations.spreadsheet import write_csv_pieces
+from raven_katydid.annotations.writing import encoded, write_raven_pieces
 from raven_katydid.atomic import atomic_file, remove_leftovers
 from raven_katydid.errors import InUseError, KatydidError, UsageError
 from raven_katydid.files import digest, encode, file_digest, file_stamp, natural_order
@@ -76,7 +77,7 @@ class ResultsFolder:
         elif self.is_users(entry):
             self.journal.put(entry, detections, ends=ends)
         else:
-            content = encode(table_text(entry, detections, self.plan.model))
+            content = encoded(table_text(entry, detections, self.plan.model), "raven")
             with atomic_file(self.out / entry.table) as partial:
                 partial.write_bytes(content)
                 entry.table_digest, entry.table_stamp = digest(content), file_stamp(partial)
@@ -103,7 +104,9 @@ class ResultsFolder:
         }
         # One that an earlier call asked for must not go stale.
         if combine or (COMBINED_TABLE in journal.outputs and journal.owner(COMBINED_TABLE) == "us"):
-            writers[COMBINED_TABLE] = lambda path: _write(path, combined_table(journal.with_detections(entries), model))
+            writers[COMBINED_TABLE] = lambda path: write_raven_pieces(
+                path, lambda: combined_table(journal.with_detections(entries), model)
+            )
         failures = []
         for name, write in writers.items():
             try:
@@ -168,8 +171,3 @@ def remove_with_empty_folders(path: Path, top: Path) -> None:
     with suppress(OSError):
         for folder in path.relative_to(top).parents[:-1]:
             os.rmdir(top / folder)  # noqa: PTH106
-
-
-def _write(path: Path, pieces: Iterable[str]) -> None:
-    with path.open("wb") as file:
-        file.writelines(map(encode, pieces))

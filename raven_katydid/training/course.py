@@ -14,7 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from raven_katydid.annotations.frame import free_name
-from raven_katydid.atomic import atomic_folder, is_free
+from raven_katydid.atomic import atomic_folder, is_free, move
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.dataset.building import Dataset, build_dataset, front_end_for, model_front_end
 from raven_katydid.dataset.sampling import class_weights
@@ -211,4 +211,4 @@ def _set_aside(model: Path) -> Path | None:
     shelf = model.with_name("earlier-models")
     shelf.mkdir(exist_ok=True)
     stamp = time.strftime("%Y-%m-%d-%H%M%S", time.localtime(model.stat().st_mtime))
-    return model.rename(shelf / free_name(stamp, {path.name for path in shelf.iterdir()}))
+    return move(model, shelf / free_name(stamp, {path.name for path in shelf.iterdir()}))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import files_in, occupancy, recording
+from helpers import can_link, files_in, occupancy, recording
 
 from raven_katydid import KatydidError, detect, read_results
 from raven_katydid.results.journal import Journal
@@ -42,7 +42,7 @@ class Lab:
         folder = self.archive / self.random.choice(["north", "south", "south/card 2", "2024-05-01/east"])
         path = folder / f"202405{self.random.randint(10, 14)}_220000.wav"
         if not (path.exists() or path.is_symlink()):
-            if self.drive.exists() and self.random.random() < 0.4:
+            if self.drive.exists() and self.random.random() < 0.4 and can_link():
                 folder.mkdir(parents=True, exist_ok=True)
                 path.symlink_to(recording(self.drive / f"{self.number()}.wav", self.count, 2))
             else:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
-from helpers import edit, files_in, occupancy, recording, run, with_chunk, write, write_audio
+from helpers import can_link, edit, files_in, occupancy, recording, run, with_chunk, write, write_audio
 
 import raven_katydid
 from raven_katydid import detect, read_results
@@ -143,6 +143,7 @@ def test_other_audio_at_a_path_replaces_the_old_unless_its_header_shows_another_
     assert detect(small, "plain", out="p").analysed == 0 and len(read_results("p").recordings) == 1
 
 
+@pytest.mark.skipif(not can_link(), reason="symbolic links cannot be made here")
 @pytest.mark.parametrize("options", [{}, {"threshold": 0.5}])
 def test_results_outlast_an_unplugged_drive(small, season, options):
     for path in season.rglob("*.wav"):
