@@ -8,7 +8,6 @@ import tempfile
 from importlib.util import find_spec
 
 from raven_katydid.errors import KatydidError
-
 from raven_katydid.memory import keep_all_freed_memory
 
 _ONEDNN = "TF_ENABLE_ONEDNN_OPTS"

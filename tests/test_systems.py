@@ -21,7 +21,7 @@ on_windows = pytest.mark.skipif(os.name != "nt", reason="only Windows behaves so
 
 
 def test_without_tensorflow_all_else_works_and_the_rest_says_what_is_missing(tmp_path):
-    hidden = ["tensorflow", "keras", "koogu", "tf2onnx", "soxr"]
+    hidden = ["tensorflow", "keras", "koogu", "tf2onnx", "soxr", "ducc0"]
     run_python(ROOT / "tests/without_tensorflow.py", tmp_path, *hidden)
 
 
