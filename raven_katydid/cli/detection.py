@@ -18,6 +18,7 @@ from raven_katydid.cli.options import (
     time_pattern_option,
 )
 from raven_katydid.cli.output import PATH, exit_if_any, shown, spoken_duration
+from raven_katydid.wording import counted
 
 combine_option = click.option("--combine", is_flag=True, help="Also write one Raven table of all recordings.")
 
@@ -34,14 +35,19 @@ def _numbers(pattern: str, example: str) -> Callable[..., tuple[int, ...] | None
 def archive_options(shard_help: str) -> Callable[[Any], Any]:
     """Those of every command that listens to an archive."""
     options = [
-        click.option("--channels", metavar="1,2", callback=_numbers(r"\d+(, ?\d+)*", "1,3"), help="[default: all]"),
+        click.option(
+            "--channels",
+            metavar="1,2",
+            callback=_numbers(r"\d+(, ?\d+)*", "1,3"),
+            help="Those to listen to. [default: all]",
+        ),
         time_expansion_option,
         click.option("--timezone", metavar="ZONE", help="Of the recorders' clocks, where the files do not say."),
         time_pattern_option,
         click.option(
             "--clock-offset", metavar="TIME", help="Add this to a wrong clock: +1h30m, -2d, -00:05:30, or seconds."
         ),
-        click.option("--workers", type=click.IntRange(1, 1024), help="[default: one for each core]"),
+        click.option("--workers", type=click.IntRange(1, 1024), help="Threads. [default: one for each core]"),
         click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster."),
         click.option("--shard", metavar="I/N", callback=_numbers(r"\d+/\d+", "2/10"), help=shard_help),
     ]
@@ -66,7 +72,7 @@ def detect(model: Path, audio: tuple[Path, ...], **options: Any) -> None:
     started = time.perf_counter()
     result = raven_katydid.detect(model, audio, **options)
     took, heard = spoken_duration(time.perf_counter() - started), spoken_duration(result.analysed_s)
-    click.echo(f"Analysed: {result.analysed:,} recording(s), {heard} of audio, in {took}")
+    click.echo(f"Analysed: {counted(result.analysed, 'recording')}, {heard} of audio, in {took}")
     if result.regrouped:
         click.echo(f"Grouped again from stored scores: {result.regrouped:,}")
     if (done_before := len(result.tables) - result.analysed - result.regrouped) > 0:

@@ -68,7 +68,7 @@ def _test_sets(audio: tuple[Path, ...]) -> dict[str, list[Path]]:
 @click.argument("audio", nargs=-1, type=PATH)
 @click.option("--scenario", multiple=True, metavar="NAME", help="Run only those named. [default: all]")
 @click.option("--seeds", type=click.IntRange(1), help="How many to train each scenario with. [default: 5]")
-@click.option("--epochs", type=click.IntRange(1))
+@click.option("--epochs", type=click.IntRange(1), help="Rounds of training. [default: the recipe's]")
 @_annotation_options
 def experiment(folder: Path, audio: tuple[Path, ...], **options: Any) -> None:
     """Compare ways of training, each over several seeds.

@@ -43,12 +43,16 @@ def _print_fit(metrics: dict[str, Any]) -> None:
 
 def print_classes(metrics: dict[str, Any]) -> None:
     keys = ["calls", "detections", "precision", "recall", "f1", "average_precision", "false_per_hour"]
+    untested = [name for name, figures in metrics["classes"].items() if not (figures["calls"] or figures["detections"])]
     rows = [
         [name, shown_threshold(figures["threshold"], figures["calibrated"]), *map(figures.get, keys)]
         for name, figures in metrics["classes"].items()
+        if name not in untested
     ]
     rows.append(["All", "", *map(metrics["pooled"].get, keys)])
     print_table(pd.DataFrame(rows, columns=["class", "threshold", *keys]).astype(dict.fromkeys(keys[2:], float)))
+    if untested:
+        click.echo(f"Neither calls nor detections in this audio: {', '.join(untested)}")
     _print_fit(metrics)
     click.echo(f"Matching: {metrics['matching']}. {metrics['matching_rule']}")
     if clips := metrics["presence"]:

@@ -11,7 +11,9 @@ audio_argument = click.argument("audio", nargs=-1, required=True, type=PATH)
 
 
 grouping_option = click.option(
-    "--grouping", type=click.Choice(["default", "paper"]), help="[default: the model's recipe's]"
+    "--grouping",
+    type=click.Choice(["default", "paper"]),
+    help="A box for each call, or the paper's rows of segments. [default: the model's]",
 )
 time_pattern_option = click.option(
     "--time-pattern", metavar="PATTERN", help="The start time in the path, such as %Y-%m-%d_%H%M."
@@ -24,7 +26,12 @@ ignore_option = click.option(
 )
 
 
-time_expansion_option = click.option("--time-expansion", metavar="N", type=int, help="[default: from the metadata]")
+time_expansion_option = click.option(
+    "--time-expansion",
+    metavar="N",
+    type=int,
+    help="The files play N times slower than life. [default: from their metadata]",
+)
 folder_argument = click.argument("folder", metavar="DIR", type=PATH)
 label_column_option = click.option(
     "--label-column",

@@ -41,7 +41,12 @@ def demo(folder: Path, seed: int) -> None:
 @column_option
 @time_expansion_option
 @click.option("--target", multiple=True, metavar="LABEL", help="Detect only the labels named. [default: all]")
-@click.option("--recipe", type=click.Choice(["default", "paper", "presence"]), default="default", show_default=True)
+@click.option(
+    "--recipe",
+    type=click.Choice(["default", "paper", "presence"]),
+    default="default",
+    help="Ours, the katydid paper's, or one class from clip labels.",
+)
 def init(folder: Path, **options: Any) -> None:
     """Start a project from folders of labelled audio.
 
@@ -89,7 +94,7 @@ def prepare(folder: Path, **options: Any) -> None:
 @click.option(
     "--network", type=click.Choice(["stream", "quasi-densenet", "mobilenet", "crnn"]), help="[default: the recipe's]"
 )
-@click.option("--epochs", type=click.IntRange(1))
+@click.option("--epochs", type=click.IntRange(1), help="Rounds of training. [default: the recipe's]")
 @click.option("--seed", type=click.IntRange(0), help="The same seed gives the same model.")
 @click.option("--from", "from_model", metavar="MODEL", type=PATH, help="Fine-tune this model, with any classes.")
 @click.option("--verdicts", multiple=True, type=PATH, help="Also learn from this reviewed table or results folder.")

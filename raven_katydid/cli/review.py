@@ -14,6 +14,7 @@ from raven_katydid.cli.options import (
     time_expansion_option,
 )
 from raven_katydid.cli.output import PATH, exit_if_any, shown
+from raven_katydid.wording import counted
 
 _audio_option = click.option(
     "--audio", metavar="DIR", type=PATH, help="Where the recordings are now, if they have moved."
@@ -60,7 +61,7 @@ def browse(folder: Path, **options: Any) -> None:
 @column_option
 @click.option("--model", type=PATH, help="The detections' own, if it renamed labels and is not near them.")
 @time_expansion_option
-@click.option("--seed", type=click.IntRange(0), default=0)
+@click.option("--seed", type=click.IntRange(0), default=0, help="The same seed gives the same pick.")
 @click.option("--compare", is_flag=True, help="Take two reviewers' tables, and write their disputes for a referee.")
 def review(sources: tuple[Path, ...], **options: Any) -> None:
     """Pick detections to judge in Raven."""
@@ -68,7 +69,7 @@ def review(sources: tuple[Path, ...], **options: Any) -> None:
     if agreed := result.agreement:
         kappa = f"Cohen's kappa {agreed.kappa:.2f}"
         click.echo(f"The reviewers agree on {agreed.share:.0%} of {agreed.reviewed_by_both:,} detections ({kappa}).")
-    click.echo(f"Wrote {result.selections:,} selection(s) to {shown(result.table)}.")
+    click.echo(f"Wrote {counted(result.selections, 'selection')} to {shown(result.table)}.")
     click.echo(
         "Open it in Raven as a sound selection table. Under Verdict type confirmed, unsure, false or the right class."
     )

@@ -9,6 +9,7 @@ import raven_katydid
 from raven_katydid.cli.detection import archive_options, combine_option
 from raven_katydid.cli.options import audio_argument, label_column_option
 from raven_katydid.cli.output import PATH, exit_if_any, shown, spoken_duration, typed
+from raven_katydid.wording import counted
 
 if TYPE_CHECKING:
     from raven_katydid.search.publishing import Listened
@@ -55,7 +56,9 @@ def discover(audio: tuple[Path, ...], **options: Any) -> None:
 
 
 def _sum_up(result: "Listened", found: str, *, is_shard: bool) -> None:
-    click.echo(f"Listened to: {result.analysed:,} new recording(s), {spoken_duration(result.analysed_s)} of audio")
+    click.echo(
+        f"Listened to: {counted(result.analysed, 'new recording')}, {spoken_duration(result.analysed_s)} of audio"
+    )
     if is_shard:
         click.echo("When all shards are done, run the same command without --shard.")
     else:

@@ -8,6 +8,7 @@ import click
 import raven_katydid
 from raven_katydid.cli.options import column_option, folder_argument, label_column_option, time_expansion_option
 from raven_katydid.cli.output import PATH, exit_if_any, print_table, shown
+from raven_katydid.wording import counted
 
 _FAULTS_SHOWN = 5
 
@@ -16,7 +17,7 @@ _FAULTS_SHOWN = 5
 @folder_argument
 @time_expansion_option
 def audit(folder: Path, **options: Any) -> None:
-    """Check tables against audio, and show the class balance."""
+    """Check a project's tables and audio, and count its calls."""
     audited = raven_katydid.audit(folder, **options)
     print_table(audited.classes)
     for kind, faults in audited.faults.items():
@@ -44,10 +45,10 @@ def audit(folder: Path, **options: Any) -> None:
 @click.option("--label-map", metavar="FILE", type=PATH, help="Lines of `old,new`. A blank new name drops.")
 @click.option("--overwrite", is_flag=True, help="Replace earlier output. Sources are never replaced.")
 def convert(sources: tuple[Path, ...], **options: Any) -> None:
-    """Convert annotation files, or whole folders of them, or cut their selections into clips.
+    """Convert annotation files, or cut their calls into clips.
 
-    Reads Raven, Audacity, Sonic Visualiser, Kaleidoscope, BirdNET, whombat, BatDetect2, Praat and AviaNZ files, and
-    any CSV of events.
+    SOURCE is a file or a whole folder: from Raven, Audacity, Sonic Visualiser, Kaleidoscope, BirdNET, whombat,
+    BatDetect2, Praat or AviaNZ, or any CSV of events.
     """
     result = raven_katydid.convert(sources, **options)
     if result.written:
@@ -56,5 +57,6 @@ def convert(sources: tuple[Path, ...], **options: Any) -> None:
             if len(result.written) == 1
             else f"{len(result.written):,} files in {options['out']}"
         )
-        click.echo(f"Converted {result.selections:,} selection(s) from {result.tables:,} table(s) to {where}.")
+        what = f"{counted(result.selections, 'selection')} from {counted(result.tables, 'table')}"
+        click.echo(f"Converted {what} to {where}.")
     exit_if_any(result.failures)

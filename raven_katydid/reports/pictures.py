@@ -72,7 +72,7 @@ def excerpt(
     band = np.nan_to_num(box[2]), np.nan_to_num(box[3], nan=front_end.high_hz)
     bottom, top = np.clip(100 * (np.array(band) - front_end.low_hz) / (front_end.bins * front_end.bin_hz), 0, 100)
     low_khz, high_khz = (edge_hz / 1000 / time_expansion for edge_hz in (front_end.low_hz, front_end.high_hz))
-    scale = f"{duration_s * time_expansion:.2f} s, {low_khz:.1f} to {high_khz:.1f} kHz"
+    scale = f"In view: {duration_s * time_expansion:.2f} s, {low_khz:.1f} to {high_khz:.1f} kHz"
     return Excerpt(_data_url(picture, "jpeg"), left, right - left, bottom, top - bottom, scale, caption)
 
 

@@ -121,6 +121,13 @@ def test_a_class_that_is_never_detected_has_an_average_precision_of_zero(tmp_pat
     assert metrics["matching"] == "windows"
 
 
+def test_classes_that_the_test_audio_says_nothing_of_share_one_line(small, tmp_path):
+    write_table(recording(tmp_path / "audio/x.wav", 0).with_suffix(".txt"), [(1, 2, "c0")], 1000, 3000)
+    raven_katydid.detect(small, tmp_path / "audio", out=tmp_path / "theirs", threshold=1)
+    said = run("evaluate", tmp_path / "theirs", tmp_path / "audio", "--out", tmp_path / "out").stdout
+    assert "\nc0 " in said and "\nc1 " not in said and "Neither calls nor detections in this audio: c1" in said
+
+
 @pytest.mark.parametrize(("grouping", "matching"), [("default", "default"), ("paper", "windows")])
 def test_a_model_and_its_results_are_held_to_tight_boxes_only_if_they_draw_them(small, tmp_path, grouping, matching):
     write_table(recording(tmp_path / "audio/x.wav", 0).with_suffix(".txt"), [(1, 2, "c0")], 1000, 3000)
