@@ -13,7 +13,11 @@ import raven_katydid
 from raven_katydid.cli import main
 
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"), key=lambda page: (page.stem != "tutorial", page.stem))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    *sorted(DOCS.glob("*.md"), key=lambda page: (page.stem != "tutorial", page.stem)),
+]
 
 
 def blocks(page, language):
