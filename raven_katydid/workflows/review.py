@@ -57,6 +57,8 @@ def review(
     """
     inputs, out = as_paths(sources), absolute(out)
     require_choice(pick, PICKS, "way to pick")
+    if (tables or label_column or model) and (compare or pick != "unmatched"):
+        raise UsageError("--tables, --label-column and --model are for --pick unmatched.")
     require_existing([*inputs, *as_paths(audio), *as_paths(tables)])
     count = (1 if pick == "nights" else 30) if count is None else count
     if count < 1:

@@ -142,6 +142,7 @@ def test_a_model_and_its_results_are_held_to_tight_boxes_only_if_they_draw_them(
         ("evaluate theirs audio --out out --grouping paper", "--grouping is for a model"),
         ("calibrate model --verdicts theirs --ignore a", "--ignore says how to read annotated audio"),
         ("experiment study --column label=Who", "--column says how to read annotated audio"),
+        ("review theirs --out out --tables audio", "are for --pick unmatched"),
         ("convert theirs --to csv --out out --time-expansion 10", "only for --to clips"),
     ],
 )
