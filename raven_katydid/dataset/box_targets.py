@@ -38,7 +38,7 @@ class Call(NamedTuple):
     low_hz: float
     high_hz: float
     is_alone: bool
-    """It is a confirmed detection, which says nothing of other calls near it."""
+    """It is a confirmed detection, which says nothing of other calls beyond half its length."""
 
 
 class BoxTargets:
@@ -77,6 +77,11 @@ class BoxTargets:
         for call in calls:
             weights[call.number] = 0 if call.is_alone else -1
         inside, bands = np.tile(weights, (frames, 1)), np.zeros(self.shapes[1], np.float32)
+        for first, stop, number, *_ in calls:
+            # Beside a confirmed call nothing else shows that it has ended. A long one may be a piece of a song.
+            if stop - first < frames:
+                margin = (stop - first) // 2
+                inside[max(0, first - margin) : stop + margin, number] = -1
         for first, stop, number, *_ in calls:
             for edge in (first, stop):
                 inside[max(0, edge - _EDGE_FRAMES) : max(0, edge + _EDGE_FRAMES), number] = -_EDGE_WEIGHT

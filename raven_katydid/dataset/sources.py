@@ -299,7 +299,19 @@ def _add_verdicts(found: Survey, source: Source, classes: ClassSettings) -> None
             continue
         with suppress(AudioError):  # reported when its audio is read
             selections = slowed(selections, 1 / audio_info(path, known.time_expansion).time_expansion)
+        selections = _without_known_calls(selections, known.selections)
         found.recordings[number_of[path]] = replace(known, selections=concatenate([known.selections, selections]))
+
+
+def _without_known_calls(new: Columns, known: Columns) -> Columns:
+    """A call that is confirmed in a second review is still one call."""
+    is_known = np.zeros(len(new["label"]), bool)
+    for name, channel in set(zip(known["label"], known["channel"], strict=True)):
+        if name not in (IGNORED, BACKGROUND):
+            rows, own = ((one["label"] == name) & (one["channel"] == channel) for one in (new, known))
+            spans = Spans.of_rows(new)[rows]
+            is_known[rows] = covered_s(spans, Spans.of_rows(known)[own]) > spans.duration_s / 2
+    return take(new, ~is_known)
 
 
 def _relabelled(selections: Columns, whole: WholeLabels | None, is_background: bool) -> Columns:
