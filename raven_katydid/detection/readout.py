@@ -157,23 +157,25 @@ def detections_in(scores: Scores, readout: Readout) -> Columns:
 
     Each is measured, so this reads the audio again where they are.
     """
-    paused, parts = scores.playback, []
     with reopened(scores) as recording:
         tracks = readout.tracks(recording, scores)
-        calls = readout.calls(scores, tracks)
-        for channel, track in tracks.items():
+        calls, parts = readout.calls(scores, tracks), []
+        for channel in tracks:
             timeline = Timeline.of(readout, [(scores, channel, 0.0, calls.get(channel))])
-            by_class = ((timeline.classes[number], number) for number in timeline.may_detect())
-            found = concatenate(
-                [
-                    complete({**timeline.detections(number, one.threshold), "channel": channel, "label": one.name})
-                    for one, number in by_class
-                ]
-            )
-            found["high_hz"] = np.minimum(found["high_hz"], scores.info.sample_rate / 2)
-            found["low_hz"] = np.minimum(found["low_hz"], found["high_hz"])
-            found = paused.cut_at_pauses(found)
-            found = take(found, np.argsort(found["begin_s"], kind="stable"))
-            parts.append(found | measured(track, found))
+            for number in timeline.may_detect():
+                one = timeline.classes[number]
+                boxes = timeline.detections(number, one.threshold)
+                parts.append(complete({**boxes, "channel": channel, "label": one.name}))
+        return as_detections(concatenate(parts), scores, tracks)
+
+
+def as_detections(boxes: Columns, scores: Scores, tracks: Mapping[int, Track]) -> Columns:
+    """From boxes in the file's time: measured, in true time, and in its order."""
+    high_hz, paused, parts = np.minimum(boxes["high_hz"], scores.info.sample_rate / 2), scores.playback, []
+    boxes = boxes | {"low_hz": np.minimum(boxes["low_hz"], high_hz), "high_hz": high_hz}
+    for channel, track in tracks.items():
+        found = paused.cut_at_pauses(take(boxes, boxes["channel"] == channel))
+        found = take(found, np.argsort(found["begin_s"], kind="stable"))
+        parts.append(found | measured(track, found))
     found = paused.to_true(concatenate(parts))
     return take(found, np.argsort(found["begin_s"], kind="stable"))

@@ -7,13 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from raven_katydid.annotations.frame import Columns, complete, concatenate, rows_by_value, take
-from raven_katydid.audio.tracks import Track
+from raven_katydid.annotations.frame import Columns, complete, rows_by_value, take
 from raven_katydid.cores import map_on_all_cores
 from raven_katydid.detection.archive_job import ArchiveJob
 from raven_katydid.detection.archive_run import ArchiveRun, plan_for, sum_up
-from raven_katydid.detection.measurements import measured
-from raven_katydid.detection.readout import Readout, reopened
+from raven_katydid.detection.readout import Readout, as_detections, reopened
 from raven_katydid.detection.scores import Scores
 from raven_katydid.errors import AudioError, UsageError
 from raven_katydid.model.card import ModelClass
@@ -106,7 +104,7 @@ def publish(
             run.redo(arrival)
         heard, found = index.of(entry), None
         try:
-            found = _detections(heard, own) if isinstance(heard, Scores) else None
+            found = _detections(heard, own, labels) if isinstance(heard, Scores) else None
         except AudioError as error:
             heard = error
         run.finish(Path(entry.path), heard, found)
@@ -120,15 +118,9 @@ def publish(
     return Listened(job.out, counts, len(index.heard_s), sum(index.heard_s), job.failures + failures)
 
 
-def _detections(heard: Scores, chosen: Columns) -> Columns:
-    found = complete({name: chosen[name] for name in ("channel", *BOX, "label", "score")})
-    if not len(found["score"]):
-        return found
-    paused, parts = heard.playback, []
-    found = paused.cut_at_pauses(take(found, np.argsort(found["begin_s"], kind="stable")))
+def _detections(heard: Scores, chosen: Columns, labels: Labels) -> Columns:
+    boxes = complete({name: chosen[name] for name in ("channel", *BOX, "label", "score")})
+    if not len(boxes["score"]):
+        return boxes
     with reopened(heard) as recording:
-        for channel, rows in rows_by_value(found["channel"]).items():
-            own = take(found, rows)
-            parts.append(own | measured(Track(recording, channel, heard.info.frames), own))
-    found = paused.to_true(concatenate(parts))
-    return take(found, np.argsort(found["begin_s"], kind="stable"))
+        return as_detections(boxes, heard, labels.tracks(recording, heard))
