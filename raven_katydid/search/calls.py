@@ -27,8 +27,9 @@ _SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 """Of its energy, below each of its pitches."""
 _LAGS_S = np.geomspace(0.002, 0.5, 112)
 _BLUR = np.exp(-0.5 * np.square(np.arange(-3, 4) / 1.1))
-_WEIGHTS = np.r_[10, 12, 16, 12, 10, 0.7, 1.1, 20, np.full(56, 2)]
-"""Five pitches, the band's width, duration, sweep and rhythm. Calls of one species lie about 1 apart."""
+_QUARTERS = np.linspace(0, 1, 5)
+_WEIGHTS = np.r_[10, 12, 16, 12, 10, 1, 1.6, 20, 1.8, np.full(4, 18), np.full(56, 1.9)]
+"""Five pitches, the band's width, duration, sweep, hoarseness, contour and rhythm. One species' calls lie 1 apart."""
 
 
 class Calls:
@@ -144,14 +145,24 @@ class Calls:
         # A sweep has another pitch where each pulse swells than where it fades.
         slope = np.diff(smoothed(weights, 2), prepend=0, append=0)
         slope = (slope[1:] + slope[:-1]) * weights
-        centres = excess @ np.log(self._spectrogram.hertz(np.arange(band.start, band.stop))) / excess.sum(axis=1)
-        sweep = slope @ (centres - centres @ envelope / envelope.sum()) / (np.abs(slope).sum() + 1e-12)
+        centres, spreads = _pitch_by_frame(excess, np.log(self._spectrogram.hertz(np.arange(band.start, band.stop))))
+        centres -= centres @ envelope / envelope.sum()
+        sweep = slope @ centres / (np.abs(slope).sum() + 1e-12)
+        hoarseness = math.log(math.sqrt(max(spreads @ envelope / envelope.sum(), 0)) + 0.01)
+        elapsed, risen = (np.concatenate([[0], one.cumsum()]) / weights.sum() for one in (weights, weights * centres))
+        contour = np.diff(np.interp(_QUARTERS, elapsed, risen)) / np.diff(_QUARTERS)
         size = 1 << (2 * len(envelope)).bit_length()
         likeness = scipy.fft.irfft(np.square(np.abs(scipy.fft.rfft(envelope**0.75, size))), size)[: len(envelope)]
         rhythm = np.convolve(means_between(likeness / likeness[0], _LAGS_S / hop_s), _BLUR / _BLUR.sum(), "same")
         duration = math.log(len(envelope) * hop_s + 0.01)
-        single = [math.log(width + 0.02), duration, sweep]
-        return np.concatenate([pitches, single, np.sqrt(np.maximum(rhythm[::2], 0) + 0.01)]) * _WEIGHTS
+        single = [math.log(width + 0.02), duration, sweep, hoarseness]
+        return np.concatenate([pitches, single, contour, np.sqrt(np.maximum(rhythm[::2], 0) + 0.01)]) * _WEIGHTS
+
+
+def _pitch_by_frame(excess: Samples, pitches: Values) -> tuple[Values, Values]:
+    """The mean and the variance."""
+    total, first, second = (excess @ np.vander(pitches, 3, increasing=True)).T
+    return first / total, second / total - np.square(first / total)
 
 
 def _fit(one: slice, other: slice) -> float:

@@ -24,7 +24,7 @@ from raven_katydid.results.intake import Arrival
 from raven_katydid.results.plan import JOURNAL_FOLDER
 from raven_katydid.search.hearing import Hearing, hear
 
-_VERSION = 1
+_VERSION = 2
 """Of the way in which sounds are found and described. Those of another are found again."""
 
 

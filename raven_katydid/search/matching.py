@@ -13,7 +13,9 @@ from raven_katydid.search.sounds import BOX, TRAIT_COUNT, Values, box_fit, dista
 _HALF_AT = 1.5
 _NO_RIVAL = 3.0
 """A rival that is further away counts as this near. Without one, a distance of about 2 scores 0.5."""
-_LEAST_SCORE = 0.01
+_LEAST_SCORE = 0.0001
+_CLEAR_DB = 14
+"""A fainter call scores less, as noise may happen to resemble anything."""
 _LEAST_FIT = 0.3
 _AT_ONCE = 2000
 
@@ -60,6 +62,7 @@ class Matcher:
         """The best `count` of each of these labels in one recording. A call has at most one box of each."""
         firsts = range(0, max(1, len(sounds["traits"])), _AT_ONCE)
         scores = np.hstack([self.scores(sounds["traits"][first : first + _AT_ONCE]) for first in firsts])
+        scores *= np.where(sounds["is_song"], 1, np.square(np.minimum(1, sounds["contrast_db"] / _CLEAR_DB)))
         boxes = {name: sounds[name] for name in ("channel", *BOX)}
         (one, other), parts = same_sounds(boxes), []
         for label, score in zip(self.wanted, scores.astype(float), strict=True):

@@ -13,7 +13,7 @@ from raven_katydid.audio.recording import Samples
 from raven_katydid.spans import Spans, overlap_s, overlapping_pairs
 
 BOX = ("begin_s", "end_s", "low_hz", "high_hz")
-TRAIT_COUNT = 195
+TRAIT_COUNT = 331
 _BETWEEN_KINDS = 30
 """Calls and songs have different traits, so the last one keeps them apart."""
 _HOP_S = 1 / 750
