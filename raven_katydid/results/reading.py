@@ -77,11 +77,16 @@ class Results:
     @cached_property
     def verdicts(self) -> pd.DataFrame:
         """Those of verdicts.selections.txt and of the recordings' own tables, each with its detection's id of today."""
+        said = dict(self.verdict_columns)
+        classes = pd.Series(said.pop("classes"), dtype=object)
+        return to_frame(said).assign(classes=classes)
+
+    @cached_property
+    def verdict_columns(self) -> Columns:
         said = self._said(())
         placed = place(said, self.detection_columns)
         said["id"][placed.source[placed.is_own]] = self.detection_columns["id"][placed.is_own]
-        classes = pd.Series(said.pop("classes"), dtype=object)
-        return to_frame(said).assign(classes=classes)
+        return said
 
     def judged(self, tables: Sequence[Path] = ()) -> "Results":
         """With the detections as the folder's verdicts, and those in `tables`, make them. Each has its `verdict`."""
@@ -201,22 +206,24 @@ def read_unrenamed(folder: StrPath, *, may_skim: bool = False) -> Results:
         for row in np.flatnonzero(recordings["line"]):
             id_of |= dict.fromkeys([recordings["id"][row], recordings["file"][row]], recordings["id"][row])
     tables = _edited_tables(journal, entries)
-    views = [(concatenate(list(tables.values())), [entry.id for entry in entries if entry.table in tables])] * bool(
-        tables
-    )
+    edited_entries = [entry for entry in entries if entry.table in tables]
+    views = [(concatenate(list(tables.values())), [entry.id for entry in edited_entries])] if tables else []
     if (listed := listed_in(DETECTIONS_CSV)) is not None:
         views.append((_as_far_as_current(out / DETECTIONS_CSV, id_of, entries, listed), list(listed)))
-    skimmer = Skimmer(out, entries) if may_skim and not views else None
-    detections = skimmer.detections() if skimmer else stored_detections(journal, entries)
+    skims = may_skim and listed is None
+    detections = stored_detections(journal, edited_entries if skims else entries)
     if views:
         detections = with_edited_detections(detections, views)
-    if "line" in recordings or views:
+    skimmer = Skimmer(out, [entry for entry in entries if entry.table not in tables], detections) if skims else None
+    if skimmer:
+        detections = skimmer.detections()
+    if "line" in recordings or listed is not None:
         detections = _of_listed_recordings(recordings, detections, out / RECORDINGS_CSV)
         recordings.pop("line", None)
 
     classes = {*(plan.classes if plan else ()), *(pd.unique(detections["label"]) if views else ())}
-    if plan and views:
-        recordings = _unheard_unless_found(recordings, detections, classes - {*plan.classes}, {}, slice(None))
+    if plan and (added := classes - {*plan.classes}):
+        recordings = _unheard_unless_found(recordings, detections, added, {}, slice(None))
     classes.update(*set(recordings["classes_not_analysed"]))
     reviewed = [out / name for name, table in tables.items() if column_called(VERDICT, table)]
     playbacks = {entry.id: entry.playback for entry in entries if entry.pauses or (entry.time_expansion or 1) > 1}
@@ -280,8 +287,8 @@ def _of_listed_recordings(recordings: Columns, detections: Columns, path: Path) 
                 f"{path}, line {recordings['line'][rows[0]]}: no detection is of {recordings['file'][rows[0]]}, and "
                 f"some are of recordings that are not listed here. Change paths in {DETECTIONS_CSV} too, or in neither."
             )
-    if not is_listed.all():
-        log.warning(
-            "%s are left out, as %s does not list their recordings.", counted((~is_listed).sum(), "detection"), path
-        )
+    if is_listed.all():
+        return detections
+    left_out = counted((~is_listed).sum(), "detection")
+    log.warning("%s are left out, as %s does not list their recordings.", left_out, path)
     return take(detections, is_listed)

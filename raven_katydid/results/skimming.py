@@ -34,16 +34,24 @@ class _Skimmed(msgspec.Struct, gc=False):
 class Skimmer:
     """Of each recording it keeps only where its line is, so that the journal's memory can be used again."""
 
-    def __init__(self, out: Path, entries: Sequence[Entry]) -> None:
+    def __init__(self, out: Path, entries: Sequence[Entry], edited: Columns) -> None:
+        """`edited` are the detections of other recordings, whose tables the user has changed."""
+        self._edited = edited
         self._out, self._journal = out, Journal(out / JOURNAL_FOLDER)  # an empty one, which can still read lines
         self._others = tuple(dict.fromkeys(chain(*{entry.other_columns: None for entry in entries})))
         self._line_of = {entry.id: (entry.journal, entry.position, entry.count) for entry in entries if entry.count}
 
     def detections(self) -> Columns:
-        """Each has its `number` within its recording. Its `id` is None, and its box unknown, until it is filled in."""
-        counts = np.array([count for _, _, count in self._line_of.values()], int)
-        total, done, lines = int(counts.sum()), 0, self._skimmed()
+        """Each has its `number` within its recording or, below 0, from the end of those that were edited.
+
+        Its `id` is None, and its box unknown, until it is filled in.
+        """
+        counts, edited = np.array([count for _, _, count in self._line_of.values()], int), self._edited
+        stored, done, lines = int(counts.sum()), 0, self._skimmed()
+        total = stored + len(edited["id"])
         columns: Columns = {"begin_s": np.empty(total), "score": np.empty(total), "label": np.empty(total, object)}
+        for name, column in columns.items():
+            column[stored:] = edited[name]
         while batch := list(islice(lines, _RECORDINGS_AT_ONCE)):
             first = done
             for name, column in columns.items():
@@ -52,8 +60,8 @@ class Skimmer:
                     codes, labels = pd.factorize(values)
                     values = labels[codes]
                 column[first : (done := first + len(values))] = values
-        columns["recording"] = np.repeat(objects(list(self._line_of)), counts)
-        columns["number"] = expand_ranges(0 * counts, counts)[0].astype(np.int32)
+        columns["recording"] = np.append(np.repeat(objects(list(self._line_of)), counts), edited["recording"])
+        columns["number"] = np.append(expand_ranges(0 * counts, counts)[0], np.arange(stored - total, 0)).astype("i4")
         return columns | {name: np.broadcast_to(np.array(blank), total) for name, blank in _UNREAD.items()}
 
     def _skimmed(self) -> Iterator[_Skimmed]:
@@ -75,6 +83,9 @@ class Skimmer:
     def fill(self, detections: Columns, rows: NDArray[np.intp]) -> None:
         """Give these rows their ids, boxes and measurements."""
         rows = rows[~detections["id"][rows].astype(bool)]
+        if len(edited := rows[detections["number"][rows] < 0]):
+            _copy(self._edited, detections["number"][edited], detections, edited)
+            rows = np.setdiff1d(rows, edited)
         for first in range(0, len(rows), _ROWS_AT_ONCE):
             self._fill(detections, rows[first : first + _ROWS_AT_ONCE])
 
@@ -93,8 +104,12 @@ class Skimmer:
         at = np.cumsum([0, *(entry.count for entry in entries)])[codes] + detections["number"][rows]
         if not np.array_equal(stored["begin_s"][at], detections["begin_s"][rows]):
             raise changed
-        for name, values in stored.items():
-            if name not in detections and values.dtype == float:
-                detections[name] = np.full(len(detections["id"]), np.nan, np.float32)
-            if name in detections and name != "label":  # it may have been renamed
-                detections[name][rows] = values[at]
+        _copy(stored, at, detections, rows)
+
+
+def _copy(source: Columns, at: NDArray[np.intp], detections: Columns, rows: NDArray[np.intp]) -> None:
+    for name, values in source.items():
+        if name not in detections and values.dtype == float:
+            detections[name] = np.full(len(detections["id"]), np.nan, np.float32)
+        if name in detections and name != "label":  # it may have been renamed
+            detections[name][rows] = values[at]

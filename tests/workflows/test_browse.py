@@ -228,6 +228,18 @@ def test_the_page_has_the_detections_that_read_results_has_even_in_the_first_for
     assert boxes and sorted(boxes) == sorted(found[["begin_s", "end_s", "low_hz", "high_hz"]].values.tolist())
 
 
+@pytest.mark.parametrize("renames", ["{}", '{"c0": "c1"}'])
+def test_the_page_has_the_boxes_of_a_table_that_was_edited(small, season, serve, renames):
+    raven_katydid.detect(small, "ar", out="d")
+    Path("d/class-names.json").write_text(renames)
+    boxes = raven_katydid.read_annotations(own := "d/siteA/A_20240528_220000.wav.selections.txt")
+    raven_katydid.write_annotations(boxes.iloc[1:].assign(label="c1", high_hz=7777.0), own, overwrite=True)
+    found = read_results("d").detections.query("label == 'c1'")
+    assert 0 < (found.high_hz == 7777).sum() < len(found)
+    shown = {card["ref"][1]: list(card["box"].values()) for card in serve("d").cards("c1", count=200)}
+    assert shown == dict(zip(found.id, found.loc[:, "begin_s":"high_hz"].values.tolist(), strict=True))
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
 def test_a_recording_whose_name_is_not_valid_unicode_is_shown_and_judged(small, season, serve):
     (season / "siteA").rename(season / "r\udcedo")
