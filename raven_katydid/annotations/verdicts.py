@@ -107,7 +107,7 @@ def reviewed_tables(sources: Sequence[Path], audio: AudioIndex | None = None) ->
         raise TableError("\n".join(failures))
     reviewed = {path for table in tables for path in (table.path, *table.path.parents)}
     for source in sources:
-        if source not in reviewed:
+        if source not in reviewed and not read_class_names(source):
             raise TableError(f'{source}: holds no table with a "{VERDICT}" column.')
     return tables
 

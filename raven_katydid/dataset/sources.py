@@ -38,6 +38,7 @@ from raven_katydid.errors import AudioError, KatydidError, UsageError
 from raven_katydid.files import as_names, require_existing
 from raven_katydid.project.folder import checked_time_expansion
 from raven_katydid.project.settings import BACKGROUND, PRESENT, ClassSettings, Source, SourceKind
+from raven_katydid.results.named_types import typical_of_named_types
 from raven_katydid.spans import Spans, covered_s
 from raven_katydid.wording import counted, listing
 
@@ -47,6 +48,7 @@ IGNORED = ""
 """The class of a selection whose time is neither positive nor negative."""
 REVIEWED = "reviewed"
 """A column that selections may have: whether the row is a verdict."""
+_MOST_OF_A_NAMED_TYPE = 300
 _NO_CALLS = frozenset({BACKGROUND, "absent"})
 _DENIAL = re.compile(r"0|false|none|negatives?|noise|silence|empty|absence|no[nt]?([ _-].*|birds?|calls?)?", re.I)
 """Labels that a presence detector takes for absence."""
@@ -267,19 +269,38 @@ def _add_source(found: Survey, source: Source, paths: list[Path], classes: Class
 
 
 def reviewed_files(verdicts: Sequence[Path]) -> set[Path]:
-    """Where the tables say that their recordings are."""
-    return {table.path.parent / file for table in reviewed_tables(verdicts) for file in set(table.columns["file"])}
+    """Where the tables, and the types that were named, say that their recordings are."""
+    return _files_of(verdicts, _of_named_types(verdicts))
+
+
+def _files_of(verdicts: Sequence[Path], named: Columns) -> set[Path]:
+    judged = {table.path.parent / file for table in reviewed_tables(verdicts) for file in set(table.columns["file"])}
+    return judged | set(map(Path, named["file"]))
+
+
+def _of_named_types(verdicts: Sequence[Path]) -> Columns:
+    return concatenate([typical_of_named_types(folder, _MOST_OF_A_NAMED_TYPE) for folder in verdicts])
 
 
 def _add_verdicts(found: Survey, source: Source, classes: ClassSettings) -> None:
     """To the recordings that are there already, or else as new ones."""
-    files = reviewed_files(source.verdicts)
-    if not all(
-        file.is_relative_to(source.path) and file.is_file() for file in files
-    ):  # a whole archive is slow to list
-        files = set(map(Path, original_recordings(source.path, {}))) if source.path.is_dir() else {source.path}
-    audio = AudioIndex(sorted(files))
-    reviewed = read_verdicts(source.verdicts, audio, classes=[*found.labels, *found.class_names]).as_annotations()
+    files = _files_of(source.verdicts, named := _of_named_types(source.verdicts))
+    # A whole archive is slow to list.
+    if not all(file.is_relative_to(source.path) and file.is_file() for file in files):
+        within = set(map(Path, original_recordings(source.path, {}))) if source.path.is_dir() else {source.path}
+        # The review may have gone on, at other sites, since it was added to the project.
+        stems = {file.stem for file in within}
+        beyond = {file for file in files if not file.is_relative_to(source.path) and file.is_file()}
+        files = within | {file for file in beyond if file.stem not in stems and not source.keep_together}
+    audio, known_labels = AudioIndex(sorted(files)), [*found.labels, *found.class_names, *set(named["label"])]
+    reviewed = read_verdicts(source.verdicts, audio, classes=known_labels).as_annotations()
+    for file, rows in rows_by_value(named["file"]).items():
+        if not (path := audio.find(file, source.verdicts[0])):
+            raise KatydidError(f"{source.path}: lacks {file}, which holds sounds of a type that you named.")
+        named["file"][rows] = str(path)
+    if counts := [f"{name} ({count})" for name, count in sorted(Counter(named["label"]).items())]:
+        found.notices.append(listing("Types that you named, whose typical sounds count though unreviewed", counts))
+        reviewed = concatenate([reviewed, complete({**named, DENIED: ""})])
     found.labels.update(reviewed["label"])
     for column in ("label", DENIED):
         reviewed[column] = np.array([class_of(label, classes) for label in reviewed[column]], object)

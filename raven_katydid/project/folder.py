@@ -1,5 +1,6 @@
 """A project folder: its project.toml, and where its products go."""
 
+import json
 import tomllib
 import typing
 from collections.abc import Mapping
@@ -62,6 +63,20 @@ def load_project(folder: StrPath, **training: object) -> Project:
     if isinstance(version := written.get("format"), int) and version > PROJECT_FORMAT:
         raise KatydidError(f"{path}: was written by a newer raven-katydid (format {version}). Please upgrade.")
     return Project(folder, _anchored(_with(settings_from(written, place=str(path)), training), folder), written, folder)
+
+
+def portable(source: Source, folder: Path) -> Source:
+    """What lies inside the project's folder is named relative to it, so that the two can move together."""
+
+    def named(path: Path) -> Path:
+        return path.relative_to(folder) if path.is_relative_to(folder) else path
+
+    lists = {name: tuple(map(named, getattr(source, name))) for name in ("labels", "verdicts")}
+    return source.model_copy(update={"path": named(source.path), **lists})
+
+
+def as_toml(value: Any) -> str:
+    return json.dumps(value, default=Path.as_posix, ensure_ascii=False)
 
 
 def with_time_expansion(project: Project, time_expansion: int | None) -> Project:

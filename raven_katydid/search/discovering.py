@@ -21,6 +21,7 @@ from raven_katydid.results.entries import Entry
 from raven_katydid.results.folder import plan_of
 from raven_katydid.results.journal import Journal
 from raven_katydid.results.locking import writing_as
+from raven_katydid.results.named_types import DISCOVER
 from raven_katydid.results.reading import read_results
 from raven_katydid.search.hearing import Hearing, sounds_of
 from raven_katydid.search.index import Index
@@ -43,7 +44,7 @@ def find_types(
     index = Index(job.out, hearing)
     with writing_as(job.writer, job.out):
         journal = Journal(job.out, job.writer)
-        refuse_other_results(journal, "discover")
+        refuse_other_results(journal, DISCOVER)
         intake = job.take_in(journal)
         index.fill(job.share_of(intake.arrivals), workers, scheduler)
         if job.shard:
@@ -63,7 +64,8 @@ def find_types(
             for name, own in types.items()
         }
         labels = Labels.like(types, least_rates)
-        name = "discover-" + digest(encode(repr([labels.classes, [len(own["score"]) for own in types.values()]])))[:8]
+        sizes = [len(own["score"]) for own in types.values()]
+        name = f"{DISCOVER}-{digest(encode(repr([labels.classes, sizes])))[:8]}"
         _refuse_renumbering(journal, name)
         chosen = concatenate(list(types.values()))
         return publish(job, folder_for(journal, intake, name, labels), intake, index, labels, chosen)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from raven_katydid.annotations.frame import Columns, box_of, complete, slowed, take
+from raven_katydid.annotations.frame import Columns, box_of, complete, concatenate, slowed, take
 from raven_katydid.annotations.gathering import read_archive
 from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.annotations.playback import Playback
@@ -22,6 +22,7 @@ from raven_katydid.errors import KatydidError, UsageError
 from raven_katydid.files import require_existing
 from raven_katydid.project.settings import BACKGROUND, ClassSettings
 from raven_katydid.results.journal import journal_files
+from raven_katydid.results.named_types import typical_of_named_types
 from raven_katydid.results.reading import read_results
 from raven_katydid.search.calls import GAPS_S, Calls
 from raven_katydid.search.hearing import BLOCK_S
@@ -32,6 +33,7 @@ from raven_katydid.wording import counted, listing
 log = logging.getLogger(__name__)
 
 MOST_EXAMPLES = 2000
+_MOST_OF_A_NAMED_TYPE = 10
 _UNNAMED = "match"
 _LONGEST_S = 60
 """Of a longer example, only the start is used."""
@@ -100,7 +102,8 @@ def _selections_in(source: Path, archive: Sequence[str], folder_labels: bool, la
         file_of = dict(zip(results.recording_columns["id"], results.recording_columns["file"], strict=True))
         boxes = {name: found[name] for name in ("channel", "label", *BOX)}
         boxes = results.retimed(boxes, found["recording"].tolist(), Playback.to_played)
-        selections = complete({**boxes, "file": [file_of[one] for one in found["recording"]]})
+        confirmed = complete({**boxes, "file": [file_of[one] for one in found["recording"]]})
+        selections = concatenate([confirmed, typical_of_named_types(source, _MOST_OF_A_NAMED_TYPE)])
     elif source.suffix.lower() in AUDIO_SUFFIXES:
         selections = _whole_files([(source, source.parent.name if folder_labels else source.stem)])
     elif folder_labels and source.is_dir():
@@ -113,7 +116,8 @@ def _selections_in(source: Path, archive: Sequence[str], folder_labels: bool, la
     if not len(selections["label"]):
         raise UsageError(
             f"{source}: holds no example. Give a table with a box around a call, a results folder with a confirmed "
-            "call, or an audio file. If folders of audio are named after their species, add --folder-labels."
+            "call or a named type, or an audio file. "
+            "If folders of audio are named after their species, add --folder-labels."
         )
     if len(selections["label"]) > MOST_EXAMPLES:
         raise UsageError(f"{source}: has over {MOST_EXAMPLES:,} examples. With so many, `train` a detector instead.")

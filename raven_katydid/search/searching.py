@@ -88,7 +88,7 @@ def _refuse_unheard(examples: Sequence[Example], intake: Intake) -> None:
 def _learn(matcher: Matcher, index: Index, intake: Intake) -> Counter[str]:
     """From the folder's verdicts. Returns how many calls of each label were confirmed."""
     results = read_results(index.out)
-    verdicts = {str(name): column.to_numpy() for name, column in results.verdicts.items()}
+    verdicts = results.verdict_columns
     rows_of, confirmed = rows_by_value(verdicts["recording"]), Counter[str]()
     for entry, heard in index.each([one for one in intake.arrivals if one.entry.id in rows_of]):
         own = heard.playback.to_played(take(verdicts, rows_of[entry.id]))

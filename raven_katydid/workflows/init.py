@@ -1,6 +1,5 @@
 """`init`: a new project from folders of labelled audio."""
 
-import json
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from raven_katydid.annotations.frame import is_filled
 from raven_katydid.atomic import write_text
 from raven_katydid.audio.recording import AudioInfo
 from raven_katydid.dataset.audio_choice import LONG_SEGMENT_S, are_long_songs, choose_audio, choose_clip_s
+from raven_katydid.dataset.reviewed import reviewed_source
 from raven_katydid.dataset.sources import (
     DENIED,
     Survey,
@@ -20,20 +20,18 @@ from raven_katydid.dataset.sources import (
     class_of,
     expansion_notice,
     report_survey,
-    reviewed_files,
     sources_from,
     survey,
 )
 from raven_katydid.errors import KatydidError, UsageError, require_choice
-from raven_katydid.files import Paths, StrPath, absolute, as_names, as_paths, common_folder, require_existing
-from raven_katydid.project.folder import PROJECT_FILE, checked_time_expansion, settings_from
+from raven_katydid.files import Paths, StrPath, absolute, as_names, as_paths
+from raven_katydid.project.folder import PROJECT_FILE, as_toml, portable, settings_from
 from raven_katydid.project.recipes import RECIPES, overlaid
 from raven_katydid.project.settings import (
     BACKGROUND,
     PROJECT_FORMAT,
     AudioSettings,
     ClassSettings,
-    Source,
     SourceKind,
 )
 from raven_katydid.spans import Spans
@@ -91,7 +89,7 @@ def init(
     sources = sources_from(
         folders, as_names(label_column), folder_labels, fully_annotated, as_paths(labels), columns, time_expansion
     )
-    sources += [_reviewed_source(one, time_expansion) for one in as_paths(verdicts)]
+    sources += [reviewed_source(one, time_expansion) for one in as_paths(verdicts)]
 
     classes = ClassSettings(**RECIPES[recipe].get("classes", {}), keep=as_names(target))
     found = survey(sources, classes)
@@ -130,23 +128,12 @@ def init(
         for_songs = {"audio": {"segment_s": LONG_SEGMENT_S}, "training": {"shapes": False}}
         settings = settings_from(overlaid(written, for_songs), place="These recordings")
 
-    # Audio inside the project is named relative to it, so that the two can move together.
-    def portable(path: Path) -> Path:
-        return path.relative_to(folder) if path.is_relative_to(folder) else path
-
-    moved = [
-        one.model_copy(
-            update={"path": portable(one.path)}
-            | {name: [*map(portable, getattr(one, name))] for name in ("labels", "verdicts")}
-        )
-        for one in sources
-    ]
     write_text(
         path,
         _render(
             format=PROJECT_FORMAT,
             recipe=recipe,
-            sources=moved,
+            sources=[portable(one, folder) for one in sources],
             audio=settings.audio,
             classes=classes,
             training=settings.training,
@@ -154,17 +141,6 @@ def init(
     )
     names = [classes.merge_into] if classes.merge_into else found.class_names
     return NewProject(path, len(infos), names, settings.audio, background_s, found.failures + failures)
-
-
-def _reviewed_source(verdicts: Path, time_expansion: int | None) -> Source:
-    require_existing([verdicts])
-    files = reviewed_files([verdicts])
-    if lost := sorted(file for file in files if not file.is_file()):
-        raise KatydidError(f"{verdicts}: cannot find {lost[0]}. Was it moved, or is its drive not connected?")
-    if not files or not (folder := common_folder([file.parent for file in files])):
-        raise KatydidError(f"{verdicts}: holds no verdicts yet, or is about recordings on several drives.")
-    expansion = checked_time_expansion(time_expansion)
-    return Source(kind="field", path=folder, verdicts=(verdicts,), only_verdicts=True, time_expansion=expansion)
 
 
 def _background_s(found: Survey, infos: dict[Path, AudioInfo]) -> float:
@@ -183,11 +159,8 @@ def _background_s(found: Survey, infos: dict[Path, AudioInfo]) -> float:
 
 
 def _render(**values: Any) -> str:
-    def toml(value: Any) -> str:
-        return json.dumps(value, default=Path.as_posix, ensure_ascii=False)
-
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), trim_blocks=True, keep_trailing_newline=True
     )
-    templates.filters["toml"] = toml
+    templates.filters["toml"] = as_toml
     return templates.get_template(PROJECT_FILE).render(values)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from raven_katydid.conversion.saving import write_model
-from raven_katydid.dataset.reviewed import record_verdicts
+from raven_katydid.dataset.reviewed import verdicts_added
 from raven_katydid.errors import UsageError
 from raven_katydid.files import Paths, StrPath, absolute, as_paths
 from raven_katydid.model.card import read_card
@@ -38,7 +38,6 @@ def train(
     base_card = read_card(base) if base else None
     if base_card and network not in (None, base_card.network):
         raise UsageError(f"{base}: is a {base_card.network} network, so it cannot be trained as {network}.")
-    for path in as_paths(verdicts):
-        record_verdicts(load_project(folder), path)
-    project = load_project(folder, network=base_card.network if base_card else network, epochs=epochs, seed=seed)
-    return train_project(with_time_expansion(project, time_expansion), write_model, base, extra_steps)
+    with verdicts_added(folder, as_paths(verdicts)):
+        project = load_project(folder, network=base_card.network if base_card else network, epochs=epochs, seed=seed)
+        return train_project(with_time_expansion(project, time_expansion), write_model, base, extra_steps)

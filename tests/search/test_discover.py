@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 from chirping import archive_in, night
-from helpers import occupancy, recording, run, small_model, write_audio
+from helpers import edit, occupancy, recording, run, small_model, write_audio
 from reviewing import give_verdicts
 
 import raven_katydid
 from raven_katydid import KatydidError, read_results
 from raven_katydid.annotations.class_names import write_class_names
+from raven_katydid.dataset.sources import survey
+from raven_katydid.project.folder import load_project
 
 
 def begins_by_type(out):
@@ -30,6 +32,30 @@ def test_calls_are_grouped_by_band_and_pulse_rate_and_named_types_make_a_project
         raven_katydid.discover(archive, out=out, band=(16_000, 22_000))
     raven_katydid.discover(archive, out=tmp_path / "high", band=(16_000, 22_000))
     assert begins_by_type(tmp_path / "high") == [[4]]
+
+
+def test_a_named_type_gives_its_typical_sounds_to_training_and_search_until_one_is_rejected(tmp_path):
+    archive, out = archive_in(tmp_path, 7), tmp_path / "out"
+    raven_katydid.discover(archive, out=out)
+    write_class_names(out, {"type 3": "type 2"})
+    with pytest.raises(KatydidError, match="holds no verdicts yet"):
+        raven_katydid.init(tmp_path / "study", verdicts=out)
+    write_class_names(out, {"type 1": "Docidocercus"})
+    assert raven_katydid.init(tmp_path / "study", verdicts=out).classes == ["Docidocercus"]
+    assert raven_katydid.search(out, archive, out=tmp_path / "more", count=3).detections == {"Docidocercus": 3}
+
+    def taught():
+        settings = load_project(tmp_path / "study").settings
+        return sorted(filter(None, survey(settings.source, settings.classes).selections["label"]))
+
+    assert taught() == ["Docidocercus"] * 7
+    found = read_results(out).detections
+    rank = found.score.where(found.label == "Docidocercus").rank(ascending=False, method="first")
+    give_verdicts(out, rank.map({2: "y", 4: "n", 14: "y"}).fillna("").tolist())
+    assert taught() == ["Docidocercus"] * 4 + ["background"]
+    archive.rename(moved := tmp_path / "moved")
+    edit(tmp_path / "study/project.toml", archive.as_posix(), moved.as_posix())
+    assert taught() == ["Docidocercus"] * 4 + ["background"]
 
 
 def test_a_large_archive_is_sampled_by_recorder_and_hour_and_shows_no_absence(tmp_path, caplog):
