@@ -7,12 +7,12 @@ two animals that call at once are parted, if their bands differ.
 import math
 
 import numpy as np
-import scipy.fft
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
+from raven_katydid.audio.fourier import irfft, quick_size, rfft
 from raven_katydid.audio.recording import Samples
 from raven_katydid.detection.pulses import smoothed
-from raven_katydid.search.sounds import Sound, Spectrogram, Values, around, means_between, pooled
+from raven_katydid.search.sounds import Sound, Spectrogram, Values, around, means_between, pooled, running_sum
 
 GAPS_S = (0.15, 0.04, 0.008, 0.5)
 """The pauses that a call may hold, the usual one first. To one person a call is a pulse, and to another a train."""
@@ -27,6 +27,7 @@ _SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 """Of its energy, below each of its pitches."""
 _LAGS_S = np.geomspace(0.002, 0.5, 112)
 _BLUR = np.exp(-0.5 * np.square(np.arange(-3, 4) / 1.1))
+_BLUR /= _BLUR.sum()
 _QUARTERS = np.linspace(0, 1, 5)
 _WEIGHTS = np.r_[10, 12, 16, 12, 10, 1, 1.6, 20, 1.8, np.full(4, 18), np.full(56, 1.9)]
 """Five pitches, the band's width, duration, sweep, hoarseness, contour and rhythm. One species' calls lie 1 apart."""
@@ -35,6 +36,8 @@ _WEIGHTS = np.r_[10, 12, 16, 12, 10, 1, 1.6, 20, 1.8, np.full(4, 18), np.full(56
 class Calls:
     def __init__(self, spectrogram: Spectrogram) -> None:
         self._spectrogram = spectrogram
+        pitches = np.log(spectrogram.hertz(np.arange(spectrogram.power.shape[1])))
+        self._pitch_powers = np.vander(pitches, 3, increasing=True)
         cells = pooled(spectrogram.power, _CELL)
         slow = np.sort(pooled(cells, 8).T)
         quiet, usual = (slow[:, int(share * slow.shape[1])] for share in (0.15, 0.45))
@@ -106,7 +109,8 @@ class Calls:
         # Band and extent each depend on the other, and a sweep shows its whole band only in its whole extent.
         for _ in range(2):
             band = self._band(weights @ power[own, bins] / weights.sum(), bins, place)
-            heard = np.where(is_taken[near, band], self._floor[band], power[near, band])
+            heard = power[near, band].copy()
+            np.copyto(heard, self._floor[band], where=is_taken[near, band])
             level = heard @ (1 / self._floor[band]) / (band.stop - band.start)
             smooth = np.convolve(level - 1, (0.25, 0.5, 0.25))[1:-1]
             peak = max(float(smooth[max(0, at - near.start - 2) : at - near.start + 3].max()), 0.1)
@@ -138,31 +142,25 @@ class Calls:
         return slice(bins.start + found.start, bins.start + found.stop)
 
     def _traits(self, excess: Samples, envelope: Values, band: slice) -> Values:
-        hop_s, weights = self._spectrogram.hop_s, np.sqrt(envelope)
-        so_far, edges = np.r_[0, (weights @ excess).cumsum(dtype=float)], np.arange(band.start, band.stop + 1) - 0.5
+        hop_s, weights, shares = self._spectrogram.hop_s, np.sqrt(envelope), envelope / envelope.sum()
+        so_far, edges = running_sum(weights @ excess), np.arange(band.start - 0.5, band.stop)
         pitches = np.log(self._spectrogram.hertz(np.interp(_SHARES * so_far[-1], so_far, edges)) / 10_000)
-        width = pitches[-1] - pitches[0]
+        energy, first, second = (excess @ self._pitch_powers[band]).T
+        centres = first / energy
+        hoarseness = math.sqrt(max((second / energy - centres * centres) @ shares, 0))
+        centres -= centres @ shares
         # A sweep has another pitch where each pulse swells than where it fades.
-        slope = np.diff(smoothed(weights, 2), prepend=0, append=0)
-        slope = (slope[1:] + slope[:-1]) * weights
-        centres, spreads = _pitch_by_frame(excess, np.log(self._spectrogram.hertz(np.arange(band.start, band.stop))))
-        centres -= centres @ envelope / envelope.sum()
+        slope = np.convolve(smoothed(weights, 2), (1, 0, -1))[1:-1] * weights
         sweep = slope @ centres / (np.abs(slope).sum() + 1e-12)
-        hoarseness = math.log(math.sqrt(max(spreads @ envelope / envelope.sum(), 0)) + 0.01)
-        elapsed, risen = (np.concatenate([[0], one.cumsum()]) / weights.sum() for one in (weights, weights * centres))
-        contour = np.diff(np.interp(_QUARTERS, elapsed, risen)) / np.diff(_QUARTERS)
-        size = 1 << (2 * len(envelope)).bit_length()
-        likeness = scipy.fft.irfft(np.square(np.abs(scipy.fft.rfft(envelope**0.75, size))), size)[: len(envelope)]
-        rhythm = np.convolve(means_between(likeness / likeness[0], _LAGS_S / hop_s), _BLUR / _BLUR.sum(), "same")
-        duration = math.log(len(envelope) * hop_s + 0.01)
-        single = [math.log(width + 0.02), duration, sweep, hoarseness]
+        elapsed = running_sum(weights)
+        risen = np.interp(_QUARTERS * elapsed[-1], elapsed, running_sum(weights * centres))
+        contour = (risen[1:] - risen[:-1]) * 4 / elapsed[-1]
+        size = quick_size(2 * len(envelope))
+        likeness = irfft(np.square(np.abs(rfft(envelope**0.75, size))) + 0j, size)[: len(envelope)]
+        rhythm = np.convolve(means_between(likeness / likeness[0], _LAGS_S / hop_s), _BLUR, "same")
+        width, duration_s = pitches[-1] - pitches[0], len(envelope) * hop_s
+        single = [math.log(width + 0.02), math.log(duration_s + 0.01), sweep, math.log(hoarseness + 0.01)]
         return np.concatenate([pitches, single, contour, np.sqrt(np.maximum(rhythm[::2], 0) + 0.01)]) * _WEIGHTS
-
-
-def _pitch_by_frame(excess: Samples, pitches: Values) -> tuple[Values, Values]:
-    """The mean and the variance."""
-    total, first, second = (excess @ np.vander(pitches, 3, increasing=True)).T
-    return first / total, second / total - np.square(first / total)
 
 
 def _fit(one: slice, other: slice) -> float:

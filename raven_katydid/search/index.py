@@ -7,16 +7,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from raven_katydid.annotations.frame import Columns
-from raven_katydid.cores import usable_cores
+from raven_katydid.cores import blas_on_one_thread, usable_cores
 from raven_katydid.detection.archive_run import listening_for
 from raven_katydid.detection.cluster import map_on_cluster
 from raven_katydid.detection.raw_scores import origin_of, read_scores, write_scores
 from raven_katydid.detection.scanning import Listening
 from raven_katydid.detection.scores import Scores
 from raven_katydid.errors import AudioError, UsageError
+from raven_katydid.memory import keep_freed_blocks
 from raven_katydid.progress import track
 from raven_katydid.results.census import File
 from raven_katydid.results.entries import Entry
@@ -63,7 +62,8 @@ class Index:
             if scheduler:
                 map_on_cluster(work, entries, finish, scheduler)
                 return
-            with threadpool_limits(1), ThreadPoolExecutor(workers or usable_cores()) as pool:
+            keep_freed_blocks()
+            with blas_on_one_thread(), ThreadPoolExecutor(workers or usable_cores()) as pool:
                 list(pool.map(lambda path: finish(path, *work(path)), entries))
 
     def of(self, entry: Entry) -> Scores | AudioError:

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-import scipy.fft
 from scipy.ndimage import gaussian_filter1d
 
+from raven_katydid.audio.fourier import irfft, rfft
 from raven_katydid.detection.pulses import smoothed
 from raven_katydid.search.sounds import Sound, Spectrogram, Values, around, means_between
 
@@ -86,7 +86,7 @@ def _rhythm(amplitude: Values, hop_s: float) -> Values:
     """How strongly it beats at each rate, how like itself it is after each lag, and how its level is spread."""
     size = 1 << max(12, len(amplitude).bit_length())
     swing = (amplitude - amplitude.mean()) * np.hanning(len(amplitude)) ** 0.3
-    beats = np.square(np.abs(scipy.fft.rfft(swing, size))) / len(amplitude)
+    beats = np.square(np.abs(rfft(swing, size))) / len(amplitude)
     beats = np.log10(means_between(beats, _RATES_HZ * size * hop_s) + 1e-4)
     slow = smoothed(amplitude, 8) + 1e-6
     levels = np.log(np.quantile(slow, _LEVELS) + 0.05)
@@ -95,7 +95,7 @@ def _rhythm(amplitude: Values, hop_s: float) -> Values:
     rates = [0.2 * gaussian_filter1d(beats, 1.7)[:48:2], 0.19 * sharp[48:]]
     peaks = (sharp - gaussian_filter1d(beats, 5))[::2]
     swing = amplitude - smoothed(amplitude, 200)
-    likeness = scipy.fft.irfft(np.square(np.abs(scipy.fft.rfft(swing, 2 * size))))[: len(swing)]
+    likeness = irfft(np.square(np.abs(rfft(swing, 2 * size))) + 0j, 2 * size)[: len(swing)]
     likeness = means_between(likeness / (likeness[0] + 1e-30), _LAGS_S / hop_s)
     return np.concatenate([*rates, 0.18 * peaks, 0.28 * likeness, 0.3 * levels, [0.17 * roughness]])
 

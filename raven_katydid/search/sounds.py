@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-import scipy.fft
 from numpy.typing import NDArray
 
 from raven_katydid.annotations.frame import Columns, take
+from raven_katydid.audio.fourier import quick_size
 from raven_katydid.audio.front_end import FrontEnd, floored_power
 from raven_katydid.audio.recording import Samples
 from raven_katydid.spans import Spans, overlap_s, overlapping_pairs
@@ -77,7 +77,7 @@ class Spectrogram:
 
 @lru_cache(maxsize=16)
 def front_end_at(sample_rate: int) -> FrontEnd:
-    hop = scipy.fft.next_fast_len(max(8, round(_HOP_S * sample_rate)), real=True)
+    hop = quick_size(max(8, round(_HOP_S * sample_rate)))
     lengths = {"segment": 2 * hop, "advance": hop, "window": 2 * hop, "hop": hop, "first_bin": 1, "bins": hop - 1}
     return FrontEnd.model_validate(
         lengths | {"sample_rate": sample_rate, "floor_db": -200, "per_segment": False, "highpass_hz": None}
@@ -86,8 +86,15 @@ def front_end_at(sample_rate: int) -> FrontEnd:
 
 def means_between(values: Values, edges: Values) -> Values:
     """The mean of the values between each two edges, which are fractional places among them."""
-    so_far = np.concatenate([[0], values.cumsum(dtype=float)])
-    return np.diff(np.interp(edges + 0.5, np.arange(len(so_far)), so_far)) / np.diff(edges)
+    at_edges = np.interp(edges + 0.5, np.arange(len(values) + 1.0), running_sum(values))
+    return (at_edges[1:] - at_edges[:-1]) / (edges[1:] - edges[:-1])
+
+
+def running_sum(values: Values) -> Values:
+    """From 0, before the first."""
+    so_far = np.zeros(len(values) + 1)
+    values.cumsum(dtype=float, out=so_far[1:])
+    return so_far
 
 
 def pooled(power: Samples, frames: int) -> Samples:
