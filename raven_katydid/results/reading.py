@@ -27,6 +27,7 @@ from raven_katydid.annotations.verdicts import (
 )
 from raven_katydid.errors import KatydidError, TableError
 from raven_katydid.files import StrPath, absolute, require_existing
+from raven_katydid.memory import without_garbage_collection
 from raven_katydid.results.csvs import RECORDINGS_CSV
 from raven_katydid.results.edited_detections import read_edited_csv, read_edited_table, with_edited_detections, with_ids
 from raven_katydid.results.edited_recordings import id_by_file, read_recordings_csv, with_edited_recordings
@@ -180,6 +181,7 @@ def read_results(folder: StrPath) -> Results:
     return results.renamed(read_class_names(results.folder))
 
 
+@without_garbage_collection()
 def read_unrenamed(folder: StrPath, *, may_skim: bool = False) -> Results:
     """With `may_skim`, detections that nobody has edited are left for the results' `skimmer` to fill in."""
     out = absolute(folder)

@@ -22,6 +22,7 @@ from raven_katydid.results.plan import JOURNAL_FOLDER
 from raven_katydid.spans import expand_ranges
 
 _UNREAD = {"id": None, "channel": 1, "end_s": np.nan, "low_hz": np.nan, "high_hz": np.nan}
+_BUFFER_BYTES = 1 << 18
 _RECORDINGS_AT_ONCE, _ROWS_AT_ONCE = 500, 20_000
 
 
@@ -39,7 +40,8 @@ class Skimmer:
         self._edited = edited
         self._out, self._journal = out, Journal(out / JOURNAL_FOLDER)  # an empty one, which can still read lines
         self._others = tuple(dict.fromkeys(chain(*{entry.other_columns: None for entry in entries})))
-        self._line_of = {entry.id: (entry.journal, entry.position, entry.count) for entry in entries if entry.count}
+        in_order = sorted(sorted(entries, key=attrgetter("position")), key=attrgetter("journal"))  # spares seeking
+        self._line_of = {entry.id: (entry.journal, entry.position, entry.count) for entry in in_order if entry.count}
 
     def detections(self) -> Columns:
         """Each has its `number` within its recording or, below 0, from the end of those that were edited.
@@ -69,7 +71,7 @@ class Skimmer:
         with ExitStack() as stack:
             for journal, position, _ in self._line_of.values():
                 if journal not in files:
-                    files[journal] = stack.enter_context(Path(journal).open("rb"))
+                    files[journal] = stack.enter_context(Path(journal).open("rb", buffering=_BUFFER_BYTES))
                 files[journal].seek(position)
                 try:
                     yield decoder.decode(detections_text(files[journal].readline()))

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 import numpy as np
-import scipy.fft
 
 from raven_katydid.annotations.frame import Columns, box_of
+from raven_katydid.audio.fourier import irfft, quick_size, rfft
 from raven_katydid.audio.front_end import normalise
 from raven_katydid.audio.recording import Recording, Samples
 from raven_katydid.audio.resampler import resampled
@@ -73,11 +73,11 @@ def _in_band(samples: Samples, rate: int, low_hz: float, high_hz: float) -> Samp
         return np.zeros((1, 1), np.float32)
     if low_hz >= high_hz:
         return samples
-    size = scipy.fft.next_fast_len(samples.shape[1] + round(_RINGING_CYCLES * rate / low_hz), real=True)
+    size = quick_size(samples.shape[1] + round(_RINGING_CYCLES * rate / low_hz))
     hertz = np.maximum(np.fft.rfftfreq(size, 1 / rate).astype(np.float32), 1)
     distance = np.abs(hertz - low_hz * high_hz / hertz) / (high_hz - low_hz)
-    spectrum = scipy.fft.rfft(samples, size) / (1 + np.minimum(distance, 100) ** (2 * _ORDER))
-    return scipy.fft.irfft(spectrum, size)[:, : samples.shape[1]]
+    spectrum = rfft(samples, size) / (1 + np.minimum(distance, 100) ** (2 * _ORDER))
+    return irfft(spectrum, size)[:, : samples.shape[1]]
 
 
 def _loud_wav(samples: Samples, rate: int) -> bytes:

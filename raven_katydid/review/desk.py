@@ -18,6 +18,7 @@ from raven_katydid.annotations.verdict_words import CONFIRMED, FALSE, UNSURE, Op
 from raven_katydid.atomic import naming_on_failure, remove_leftovers
 from raven_katydid.errors import InUseError, UsageError, require_choice
 from raven_katydid.files import file_stamp
+from raven_katydid.memory import without_garbage_collection
 from raven_katydid.results.reading import read_unrenamed
 from raven_katydid.results.verdicts import BOX
 from raven_katydid.review.cards import Card, Ref, added_card, card_at, described, detection_card
@@ -56,6 +57,7 @@ class Desk:
         remove_leftovers(self.folder)
         self._load()
 
+    @without_garbage_collection()
     def _load(self) -> None:
         stamp = file_stamp(self.folder / CLASS_NAMES)
         self.ledger = Ledger(self._stored.renamed(read_class_names(self.folder)), self.recordings)

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from raven_katydid.annotations.frame import complete, free_name, slowed
 from raven_katydid.detection.archive_job import ArchiveJob
@@ -13,8 +13,9 @@ from raven_katydid.results.journal import Journal
 from raven_katydid.results.verdicts import BOX
 from raven_katydid.review.cards import Card
 from raven_katydid.review.desk import Desk
-from raven_katydid.search.examples import Example, example_of
-from raven_katydid.search.searching import find_matches
+
+if TYPE_CHECKING:
+    from raven_katydid.search.examples import Example
 
 
 class Finder:
@@ -26,6 +27,8 @@ class Finder:
         """`share` while it runs, and then `error`, or the `folder`, `address`, `count` and `failed` of the matches."""
 
     def start(self, card: Card | None) -> dict[str, Any]:
+        from raven_katydid.search.examples import example_of  # the first grid need not wait for SciPy
+
         if "share" in self.state or card is None:
             raise UsageError("Choose a call, and wait until the last search has finished.")
         said, recordings = card.said, self._desk.recordings
@@ -40,7 +43,9 @@ class Finder:
         threading.Thread(target=self._run, args=[example], daemon=True).start()
         return self.state
 
-    def _run(self, example: Example) -> None:
+    def _run(self, example: "Example") -> None:
+        from raven_katydid.search.searching import find_matches
+
         outcome: dict[str, Any] = {"error": "The search failed. See the window in which browse runs."}
         try:
             found = find_matches([example], self._job(), on_progress=self._note)

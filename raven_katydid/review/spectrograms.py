@@ -4,11 +4,11 @@ import io
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
 
+from raven_katydid.audio.fourier import quick_size, rfft
 from raven_katydid.audio.recording import Recording
 
 _SAMPLES_PER_PIXEL = 16
@@ -38,7 +38,7 @@ def spectrogram_png(recording: Recording, shown: Stretch, width: int, height: in
     # A factor of 2 would blur as many pixels in time as in frequency. Less keeps an insect's pulses apart.
     window = min(1.4 * np.sqrt(span / width * height / band), 2 * height / band, _LONGEST_WINDOW_S * rate)
     window = max(_SHORTEST_WINDOW, int(window))
-    size = scipy.fft.next_fast_len(max(window, min(4 * window, int(height / band))), real=True)
+    size = quick_size(max(window, min(4 * window, int(height / band))))
     first_bin, last_bin = (min(size // 2, edge / rate * size) for edge in (shown.low_hz, shown.high_hz))
     bins = slice(int(first_bin), int(last_bin) + 2)
     taper = np.hanning(window + 2)[1:-1].astype(np.float32)
@@ -46,7 +46,7 @@ def spectrogram_png(recording: Recording, shown: Stretch, width: int, height: in
     def power(samples: NDArray[np.float32], starts: NDArray[np.int64]) -> NDArray[np.float32]:
         frames = sliding_window_view(samples, window)
         batches = np.array_split(starts, 1 + len(starts) * size // _FRAMES_AT_ONCE)
-        return np.concatenate([np.abs(scipy.fft.rfft(frames[at] * taper, size)[:, bins]) ** 2 for at in batches])
+        return np.concatenate([np.abs(rfft(frames[at] * taper, size)[:, bins]) ** 2 for at in batches])
 
     def columns_of(first: float, length: float, count: int) -> NDArray[np.float32]:
         """Each is the loudest of its frames, which overlap so that no pulse falls between them."""
