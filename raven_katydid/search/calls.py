@@ -31,6 +31,8 @@ _BLUR /= _BLUR.sum()
 _QUARTERS = np.linspace(0, 1, 5)
 _WEIGHTS = np.r_[10, 12, 16, 12, 10, 1, 1.6, 20, 1.8, np.full(4, 18), np.full(56, 1.9)]
 """Five pitches, the band's width, duration, sweep, hoarseness, contour and rhythm. One species' calls lie 1 apart."""
+FINE_TRAITS = slice(8, 13)
+"""Hoarseness and contour. They help to rank matches, but vary enough to scatter a species among many types."""
 
 
 class Calls:

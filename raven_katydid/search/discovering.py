@@ -23,6 +23,7 @@ from raven_katydid.results.journal import Journal
 from raven_katydid.results.locking import writing_as
 from raven_katydid.results.named_types import DISCOVER
 from raven_katydid.results.reading import read_results
+from raven_katydid.search.calls import FINE_TRAITS
 from raven_katydid.search.hearing import Hearing, sounds_of
 from raven_katydid.search.index import Index
 from raven_katydid.search.publishing import Labels, Listened, folder_for, publish, refuse_other_results
@@ -102,6 +103,7 @@ def _spread(count: int, most: int) -> np.ndarray:
 
 
 def _by_type(sounds: Columns) -> dict[str, Columns]:
+    sounds["traits"][~sounds["is_song"], FINE_TRAITS] = 0
     kind, typical = types_of(
         sounds.pop("traits"), sounds["contrast_db"] >= np.where(sounds["is_song"], _CLEAR_SONG_DB, _CLEAR_CALL_DB)
     )
