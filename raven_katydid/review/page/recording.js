@@ -10,7 +10,7 @@ import { go, here } from "./route.js";
 import { ask, faultOf, stretchUrl } from "./server.js";
 import { play, stop } from "./sound.js";
 
-const SHORTEST_S = 0.002, NARROWEST_HZ = 100, LEAST_DRAG_PX = 4, MOST_NAMES = 12;
+const SHORTEST_S = 0.002, NARROWEST_HZ = 100, LEAST_DRAG_PX = 4, NAME_PX = 15, MOST_NAMES = 12;
 const stage = $("stage"), fault = stage.querySelector(".fault");
 let opened, chosen, cards = [], more = 0, view, pictured, grid, dragged, isFetching = false, isStale = false;
 
@@ -73,10 +73,23 @@ function draw() {
   }
   if (dragged && !dragged.edge) boxes.push(lay(make("div", "box drawn"), dragged.box, view));
   $("boxes").replaceChildren(...boxes);
+  stackNames(boxes);
   drawAxes(view);
   Object.assign($("seen").style, { left: percent(view.begin_s / lengthOf()), width: percent((view.end_s - view.begin_s) / lengthOf()) });
   $("facts").replaceChildren(...(chosen ? facts(chosen) : []));
   $("progress").textContent = more ? `Zoom in to see ${count(more)} weaker boxes` : "Drag to draw a missed call. The wheel zooms.";
+}
+
+/** Where several classes have boxed one call, their names go one above the other. The chosen box's stays in place. */
+function stackNames(boxes) {
+  const names = boxes.map((box) => box.querySelector(".name")).filter((name) => name?.textContent).reverse();
+  const placed = [];
+  for (const [name, { left, right, top }] of names.map((one) => [one, one.getBoundingClientRect()])) {
+    let y = top;
+    while (placed.some((other) => other.left < right && left < other.right && Math.abs(other.y - y) < NAME_PX)) y--;
+    placed.push({ left, right, y });
+    name.style.translate = `0 ${y - top}px`;
+  }
 }
 
 function boxElement(card, box, isNamed) {
