@@ -33,10 +33,9 @@ def index_of(ids: NDArray[np.object_]) -> "pd.Index[Any]":
 def stored_recordings(entries: Sequence[Entry]) -> Columns:
     """`start` is still text, as in recordings.csv."""
     names = {"id": "id", "file": "path", "site": "site", "start": "start"} | {name: name for name in AS_IN_ENTRY}
-    columns = {
-        name: np.array(list(map(attrgetter(field), entries)), float if name in NUMBERS else object)
-        for name, field in names.items()
-    }
+    # One visit to each entry, as they lie scattered in memory.
+    cells = objects(list(chain.from_iterable(map(attrgetter(*names.values()), entries)))).reshape(-1, len(names))
+    columns = {name: own.astype(float if name in NUMBERS else object) for name, own in zip(names, cells.T, strict=True)}
     return columns | {
         "classes_not_analysed": objects([entry.not_analysed for entry in entries]),
         "message": objects(list(map(message_of, entries))),
