@@ -48,7 +48,7 @@ class Spectrogram:
         padded = np.pad(samples, (0, short), "wrap") if (short := 33 * front_end.hop - len(samples)) > 0 else samples
         return cls(floored_power(padded, front_end), front_end.hop / sample_rate, front_end.bin_hz)
 
-    def hertz(self, bins: Values) -> Values:
+    def hertz(self, bins: NDArray[np.floating | np.integer]) -> Values:
         return (bins + 1) * self.bin_hz
 
     def bins_of(self, low_hz: float, high_hz: float) -> slice:
