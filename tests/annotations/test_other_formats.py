@@ -70,7 +70,7 @@ def save_project(folder, annotations, states=None):
 def test_a_soundevent_project_is_read_with_the_same_boxes_and_tags(tmp_path):
     clip = clip_of(tmp_path / "s1/a.wav")
     events = [
-        event(clip, box(1, 3000, 1.5, 5000), tag("Tettigonia ♂"), tag("song", "event")),
+        event(clip, box(1, 3000, 1.5, 5000), tag("Grillon champêtre"), tag("song", "event")),
         event(clip, data.TimeInterval(coordinates=[2, 3]), tag("x"), tag("y")),
         event(clip, data.TimeStamp(coordinates=4)),
         event(clip, data.Point(coordinates=[5, 900]), tag("x")),
@@ -79,7 +79,7 @@ def test_a_soundevent_project_is_read_with_the_same_boxes_and_tags(tmp_path):
     ]
     frame = read_annotations(save_project(tmp_path, [data.ClipAnnotation(clip=clip, sound_events=events)]))
     assert rows(frame, BOX[1:]) == [
-        [1, 1.5, 3000, 5000, "Tettigonia ♂"],
+        [1, 1.5, 3000, 5000, "Grillon champêtre"],
         [2, 3, -1, -1, "x"],
         [2, 3, -1, -1, "y"],
         [4, 4, -1, -1, ""],
