@@ -58,7 +58,7 @@ def init(folder: Path, **options: Any) -> None:
     click.echo(f"Classes:    {len(names)} ({', '.join(names[:12])}{', ...' * (len(names) > 12)})")
     click.echo(f"Listening:  {audio.low_hz:.0f} to {audio.high_hz:.0f} Hz, at a sample rate of {audio.sample_rate} Hz")
     real = spoken_duration(project.background_s) if project.background_s else "none found"
-    also = "pauses between calls, " * options["folder_labels"]
+    also = "pauses between calls, " * options["folder_labels"] + "what you marked false, " * bool(options["verdicts"])
     click.echo(f"Background: {real}. Training adds {also}generated noise and silence.")
     if project.background_s < _AMPLE_BACKGROUND_S:
         click.echo(
