@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from raven_katydid.errors import KatydidError as KatydidError
 
 if TYPE_CHECKING:
-    from raven_katydid.annotations import read_annotations as read_annotations
-    from raven_katydid.annotations import write_annotations as write_annotations
+    from raven_katydid.annotations.gathering import read_annotations as read_annotations
+    from raven_katydid.annotations.writing import write_annotations as write_annotations
     from raven_katydid.results.reading import read_results as read_results
     from raven_katydid.workflows.activity import activity as activity
     from raven_katydid.workflows.audit import audit as audit
@@ -37,7 +37,8 @@ if TYPE_CHECKING:
 _COMMANDS = ["activity", "audit", "calibrate", "convert", "demo", "detect", "evaluate", "export", "init", "merge"]
 _COMMANDS += ["browse", "discover", "experiment", "prepare", "review", "sample", "search", "train", "verify"]
 _HOMES = {name: f"workflows.{name}" for name in _COMMANDS}
-_HOMES |= {"read_annotations": "annotations", "write_annotations": "annotations", "read_results": "results.reading"}
+_HOMES |= {"read_annotations": "annotations.gathering", "write_annotations": "annotations.writing"}
+_HOMES |= {"read_results": "results.reading"}
 
 __all__ = ["KatydidError", *_HOMES]
 

@@ -4,19 +4,22 @@ Times are seconds within `file`, channels count from 1, and a number that is not
 other columns follow as text, missing in the rows of tables that lack them.
 
 Readers and writers pass plain NumPy columns between them, because building a DataFrame for each of ten
-thousand small tables would take longer than reading them.
+thousand small tables would take longer than reading them. pandas is imported only when it is needed, which for
+`detect` is never.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from raven_katydid.spans import Spans
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Columns = dict[str, NDArray[Any]]
 
@@ -133,12 +136,16 @@ def concatenate(parts: Sequence[Columns]) -> Columns:
 
 def rows_by_value(values: NDArray[Any]) -> dict[Any, NDArray[np.intp]]:
     """The rows that hold each distinct value, in order of first appearance."""
+    import pandas as pd
+
     codes, distinct = pd.factorize(values)
     groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
     return dict(zip(distinct, groups, strict=False))
 
 
-def to_frame(columns: Columns) -> pd.DataFrame:
+def to_frame(columns: Columns) -> "pd.DataFrame":
+    import pandas as pd
+
     series = {
         name: pd.Series(values, dtype="str" if values.dtype == object else None, copy=False)
         for name, values in columns.items()
@@ -146,7 +153,7 @@ def to_frame(columns: Columns) -> pd.DataFrame:
     return pd.DataFrame(series, copy=False)
 
 
-def from_frame(frame: pd.DataFrame) -> Columns:
+def from_frame(frame: "pd.DataFrame") -> Columns:
     columns = {}
     for name, series in frame.items():
         blank = _BLANKS.get(str(name), "")

@@ -7,13 +7,15 @@ import tempfile
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from raven_katydid.files import encode
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -33,8 +35,10 @@ def csv_bytes(text: str) -> bytes:
     return codecs.BOM_UTF8 * (not text.isascii()) + encode(text)
 
 
-def frame_as_csv(frame: pd.DataFrame, **options: Any) -> bytes:
-    texts = [name for name in frame if pd.api.types.is_string_dtype(frame[name])]
+def frame_as_csv(frame: "pd.DataFrame", **options: Any) -> bytes:
+    from pandas.api.types import is_string_dtype
+
+    texts = [name for name in frame if is_string_dtype(frame[name])]
     guarded = frame.assign(**{str(name): frame[name].astype("category").map(guard) for name in texts})
     return csv_bytes(guarded.to_csv(index=False, lineterminator="\n", **options))
 

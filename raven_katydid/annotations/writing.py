@@ -8,10 +8,9 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from raven_katydid.annotations.frame import CORE, Columns, extras, free_name, from_frame, is_filled
@@ -30,6 +29,9 @@ from raven_katydid.audio.recording import AUDIO_SUFFIXES
 from raven_katydid.errors import UsageError, require_choice
 from raven_katydid.files import StrPath, encode
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 log = logging.getLogger(__name__)
 
 CSV_FORMATS = ("csv", "kaleidoscope")
@@ -46,7 +48,7 @@ class Rendered:
 
 
 def write_annotations(
-    frame: pd.DataFrame,
+    frame: "pd.DataFrame",
     path: StrPath,
     *,
     to: Literal["raven", "csv", "audacity", "kaleidoscope"] = "raven",

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.lib import format as npy
@@ -13,9 +14,11 @@ from numpy.typing import NDArray
 from raven_katydid.atomic import atomic_file, write_text
 from raven_katydid.audio.front_end import normalise
 from raven_katydid.audio.recording import Samples
-from raven_katydid.dataset.segments import Segments
 from raven_katydid.errors import KatydidError
 from raven_katydid.files import find_files, read_bytes
+
+if TYPE_CHECKING:  # it brings in pandas, which `detect` can do without
+    from raven_katydid.dataset.segments import Segments
 
 CLASSES_FILE = "classes_list.json"
 _FULL_SCALE = 32767
@@ -32,7 +35,7 @@ def read_class_list(folder: Path) -> list[str]:
         raise KatydidError(f"{folder / CLASSES_FILE}: is missing or damaged.") from error
 
 
-def write_clips(segments: Segments, sample_rate: int, path: Path, *, normalised: bool = True) -> None:
+def write_clips(segments: "Segments", sample_rate: int, path: Path, *, normalised: bool = True) -> None:
     """Write one recording's segments. The clips are streamed, and left uncompressed so that they can be mapped."""
     segments = segments.subset(segments.has_calls | segments.is_background)  # Koogu has no label for "unknown"
     arrays = {

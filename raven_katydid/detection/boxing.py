@@ -1,6 +1,6 @@
 """A recording's calls: a box with a score for each, whatever the threshold."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,25 +29,24 @@ def calls_in(
     at: int,
     track: Track,
     classes: Sequence[ModelClass],
-    least: Mapping[int, float],
-    unheard: Collection[int],
+    least: Array,
+    is_heard: NDArray[np.bool_],
 ) -> Columns:
     """Those of the channel at place `at` in the scores.
 
-    `least` has the lowest score that is wanted of each class's number. Scores of the `unheard` mean nothing.
+    `least` has the lowest score that is wanted of each class, or infinity. Those of a class not heard mean nothing.
     """
     segments, values = scores.segments, scores.values[at]
     if scores.boxes is None:
         boxes = tightened(track, segments, values, classes, least)
         score = boxes["peak"]
     else:
-        boxes = take(scores.boxes[at], ~np.isin(scores.boxes[at]["number"], list(unheard)))
+        boxes = take(scores.boxes[at], is_heard[scores.boxes[at]["number"]])
         # The cells know whether a call is at this very place, and the segments know best whose it is.
         score = boxes["peak"] * np.sqrt(_by_segments(Spans.of_rows(boxes), boxes["number"], segments, values))
         score = _less_rivals(boxes, score, classes, segments.duration_s[0])
     calls = {name: column for name, column in boxes.items() if name != "peak"} | {"score": score.round(4)}
-    wanted = np.array([least.get(number, np.inf) for number in range(len(classes))])
-    calls = take(calls, calls["score"] >= wanted[calls["number"]])
+    calls = take(calls, calls["score"] >= least[calls["number"]])
     for row in sorted(np.flatnonzero(np.isnan(calls["low_hz"])).tolist(), key=calls["begin_s"].__getitem__):
         one, times_s = classes[calls["number"][row]], (calls["begin_s"][row], calls["end_s"][row])
         sought_hz = one.low_hz / _BAND_LEEWAY, min(one.high_hz, track.sample_rate) * _BAND_LEEWAY

@@ -74,14 +74,12 @@ class Readout:
         """By channel: those that reach `least`, or else their class's threshold. Empty if calls are not boxed."""
         if not self.card or self.grouping == "paper":
             return {}
-        unheard = [n for n, one in enumerate(self.classes) if not self.card.can_analyse(one, scores.info.sample_rate)]
-        wanted = {
-            number: max(LEAST_SCORE, one.threshold if least is None else least)
-            for number, one in enumerate(self.classes)
-            if not (one.suppress or number in unheard)
-        }
+        is_heard = np.array([self.card.can_analyse(one, scores.info.sample_rate) for one in self.classes])
+        is_wanted = is_heard & [not one.suppress for one in self.classes]
+        thresholds = [one.threshold for one in self.classes] if least is None else least
+        lowest = np.where(is_wanted, np.maximum(LEAST_SCORE, thresholds), np.inf)
         return {
-            channel: calls_in(scores, at, tracks[channel], self.classes, wanted, unheard)
+            channel: calls_in(scores, at, tracks[channel], self.classes, lowest, is_heard)
             for at, channel in enumerate(scores.channels)
         }
 

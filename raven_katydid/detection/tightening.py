@@ -5,7 +5,7 @@ that call at once in one band, and it does not know where a person would have sp
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -32,9 +32,9 @@ def tightened(
     segments: Spans,
     values: NDArray[np.float32],
     classes: Sequence[ModelClass],
-    least: Mapping[int, float],
+    least: NDArray[np.float64],
 ) -> Columns:
-    """As `cells.drawn_boxes`, but `peak` is the score. `least` has the lowest that is wanted of each class's number."""
+    """As `cells.drawn_boxes`, but `peak` is the score. `least` has the lowest that is wanted of each class."""
     hop_s = np.clip(np.median([one.duration_s for one in classes]) / 8, *_HOPS_S)
     hop = 2 ** max(3, math.floor(math.log2(hop_s * track.sample_rate)))
     hop_s, frames = hop / track.sample_rate, -(-track.length // hop)
@@ -42,9 +42,7 @@ def tightened(
     firsts = np.round(segments.begin_s / hop_s).astype(int).clip(0, frames - length)
     # Each segment's own stretch is the one that is nearer to its middle than to any other's.
     own = np.r_[0, (firsts[1:] + firsts[:-1] + length) // 2, frames]
-    wanted = np.full(len(classes), np.inf)
-    wanted[list(least)] = np.maximum(LOWEST_LEVEL, 0.4 * np.array(list(least.values())))
-    passes = values >= wanted
+    passes = values >= np.maximum(LOWEST_LEVEL, 0.4 * least)
 
     chunk_of = (segments.begin_s // _CHUNK_S).astype(int)
     parts = [runs_of(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty((0, 2)))]

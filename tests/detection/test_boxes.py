@@ -43,7 +43,7 @@ def test_the_audio_gives_edges_to_calls_that_segments_only_hold(tmp_path):
     values = np.max(shares, axis=0).clip(0, 1).astype(np.float32)[:, np.newaxis]
     with Recording(path) as recording:
         one = ModelClass(name="x", low_hz=3000, high_hz=5000, duration_s=0.1)
-        found = tightened(Track(recording, 1, 160_000), segments, values, [one], {0: 0.5})
+        found = tightened(Track(recording, 1, 160_000), segments, values, [one], np.array([0.5]))
     edges = np.column_stack([found["begin_s"], found["end_s"]])[found["peak"] >= 0.5]
     np.testing.assert_allclose(np.sort(edges, axis=0), calls, atol=0.006)
 

@@ -139,10 +139,11 @@ def test_only_training_and_bundles_load_tensorflow(model, study, tmp_path):
 import sys, raven_katydid as rk
 from raven_katydid.cli import main
 assert not {{"numpy", "pandas"}} & set(sys.modules)
+rk.detect({str(model)!r}, {str(study / "new")!r}, out={str(tmp_path / "out")!r})
+assert not {{"pandas", "scipy"}} & set(sys.modules)
 rk.init({str(tmp_path)!r}, focal={str(study / "focal")!r})
 rk.audit({str(tmp_path)!r})
 rk.convert({str(study / "new")!r}, to="csv", out={str(tmp_path / "a.csv")!r})
-rk.detect({str(model)!r}, {str(study / "new")!r}, out={str(tmp_path / "out")!r})
 print(sorted({{"tensorflow", "keras", "koogu"}} & set(sys.modules)))
 """
     assert run_python("-c", script).strip() == "[]"
