@@ -1,6 +1,8 @@
 """Timing whole commands, and the simulated inputs that several benchmarks share."""
 
 import argparse
+import compileall
+import itertools
 import json
 import os
 import shutil
@@ -17,6 +19,7 @@ import psutil
 import soundfile
 import soxr
 
+import raven_katydid
 from raven_katydid.simulation.study import simulate_study
 
 SPECIES = 31  # with bats, the paper's 32 classes
@@ -30,6 +33,8 @@ class Timed:
     """Resident memory, with that of all child processes."""
     lines: list[tuple[float, str]]
     """Its output, with the time of each line."""
+    cpu_s: float
+    """Windows does not tell it, and gives 0."""
 
 
 def arguments(description, parts, *, needs_data=False, seeds=None):
@@ -41,24 +46,32 @@ def arguments(description, parts, *, needs_data=False, seeds=None):
     if seeds:
         parser.add_argument("--seeds", type=int, default=seeds)
     options = parser.parse_args()
+    compileall.compile_dir(Path(raven_katydid.__file__).parent, quiet=1)  # as installing it does
     options.work.mkdir(parents=True, exist_ok=True)
     data = [options.data.absolute()] if needs_data else []
     return options.work.absolute(), options.only or parts, *data, *([options.seeds] if seeds else [])
 
 
 def timed(*command, env=None):
-    started, peak, lines = time.perf_counter(), 0, []
+    started, cpu_before_s, peak, lines = time.perf_counter(), _childrens_cpu_s(), 0, []
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     process = psutil.Popen(list(map(str, command)), env=os.environ | (env or {}), **pipes)
     reader = threading.Thread(target=lambda: lines.extend((time.perf_counter(), line) for line in process.stdout))
     reader.start()
+    looks, children = itertools.count(1), []
     while reader.is_alive():
         with suppress(psutil.Error):
-            peak = max(peak, sum(one.memory_info().rss for one in [process, *process.children(recursive=True)]))
+            # Finding them reads every process on the machine, which takes time from the one being timed.
+            children = children if next(looks) % 5 else process.children(recursive=True)
+            peak = max(peak, sum(one.memory_info().rss for one in [process, *children]))
         reader.join(0.2)
     if process.wait():
         sys.exit(f"{command} failed:\n{''.join(line for _, line in lines[-30:])}")
-    return Timed(time.perf_counter() - started, peak / 1e6, lines)
+    return Timed(time.perf_counter() - started, peak / 1e6, lines, _childrens_cpu_s() - cpu_before_s)
+
+
+def _childrens_cpu_s():
+    return os.times().children_user + os.times().children_system
 
 
 def ours(*command):

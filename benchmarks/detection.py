@@ -1,37 +1,53 @@
-"""`detect` beside Koogu's `recognize`, on simulated 96 kHz audio with 32 classes and a 0.2 s advance."""
+"""`detect` beside Koogu's `recognize`, on simulated audio with 32 classes and a 0.2 s advance.
+
+No two files are alike: each is its own shuffle of 20 minutes of forest, at its own gain. All are read just before a
+run, so for both programs they are in the page cache, and no disk is timed. They take about 14 GB.
+"""
 
 import json
-import math
-import os
+import statistics
+from functools import cache
 
 import numpy as np
 import soundfile
 import soxr
-from common import arguments, fresh, koogu, ours, study, trained
+from common import SPECIES, arguments, fresh, koogu, ours, trained
 
-LEAST_S = 30
+from raven_katydid.simulation.calls import invent_species
+from raven_katydid.simulation.scenes import SAMPLE_RATE, forest
 
-
-def recording(work, seconds, rate=96_000, suffix=".wav"):
-    path = work / "audio" / f"{seconds}s-{rate}{suffix}"
-    if not path.exists():
-        path.parent.mkdir(exist_ok=True)
-        forest = np.concatenate(
-            [soundfile.read(one, dtype="float32")[0] for one in sorted((study(work) / "new").glob("*.wav"))]
-        )
-        forest = soxr.resample(forest, 96_000, rate)
-        with soundfile.SoundFile(path, "w", rate, 1, "PCM_16") as file:
-            for first in range(0, seconds * rate, len(forest)):
-                file.write(forest[: seconds * rate - first])
-    return path
+SCENES, SCENE_S, FILE_S, RUNS = 40, 30, 600, 3
+FORMATS = {"96 kHz WAV": (96_000, "wav", 36), "96 kHz FLAC": (96_000, "flac", 18), "384 kHz WAV": (384_000, "wav", 12)}
+"""With the number of files that we are timed on."""
+WAV = FORMATS["96 kHz WAV"]
+# 23 s hold 112 segments and 7 s hold 32, so that none of Koogu's batches is left part full.
+KOOGU_FILES, KOOGU_FILE_S, KOOGU_SHORT_S = 8, 23, 7
 
 
-def copies(work, path, count):
-    """Links to one file, which is in the page cache for both programs."""
-    folder = fresh(work / "input")
-    for number in range(count):
-        (folder / str(number // 500)).mkdir(parents=True, exist_ok=True)
-        os.link(path, folder / str(number // 500) / f"{number}{path.suffix}")
+@cache
+def scenes(rate):
+    if rate != SAMPLE_RATE:
+        return [soxr.resample(scene, SAMPLE_RATE, rate) for scene in scenes(SAMPLE_RATE)]
+    return [forest(invent_species(SPECIES), SCENE_S, np.random.default_rng([2, n])).samples for n in range(SCENES)]
+
+
+def recordings(work, seconds, rate=96_000, kind="wav", count=1):
+    """A folder of them, in the page cache."""
+    folder = work / "audio" / f"{count}x{seconds}s-{rate}-{kind}"
+    if not folder.exists():
+        (partial := fresh(work / "audio/partial")).mkdir(parents=True)
+        for number in range(count):
+            random = np.random.default_rng([seconds, number])
+            with soundfile.SoundFile(partial / f"{number}.{kind}", "w", rate, 1, "PCM_16") as file:
+                for done_s in range(0, seconds, SCENE_S):
+                    length = min(SCENE_S, seconds - done_s) * rate
+                    scene = scenes(rate)[random.integers(SCENES)][random.integers(SCENE_S * rate - length + 1) :]
+                    file.write((scene[:length] * random.uniform(20_000, 32_000)).astype(np.int16))
+        partial.rename(folder)
+    for path in folder.iterdir():
+        with path.open("rb") as file:
+            while file.read(1 << 22):
+                pass
     return folder
 
 
@@ -39,82 +55,75 @@ def detect(work, model, audio, *options):
     return ours("detect", model, audio, "--out", fresh(work / "out"), *options)
 
 
-def our_speed(work, model, path, *options, least_s=LEAST_S):
-    """Audio seconds a second, start-up included, on enough copies to take `least_s`."""
-    count, audio_s = 2, soundfile.info(path).duration
-    while (run := detect(work, model, copies(work, path, count), *options)).seconds < least_s:
-        count = 2 * math.ceil(count * 0.56 * least_s / max(run.seconds - 1.2, 0.2))
-    return count * audio_s / run.seconds
+def koogu_model(work):
+    if not (work / "koogu").exists():
+        koogu("build", work / "koogu")
+    return work / "koogu"
 
 
 def koogu_at_its_best(work):
     """Its fastest batch size, with oneDNN on or off. With oneDNN a batch of one can take minutes."""
     if not (work / "koogu.json").exists():
-        koogu("build", work / "koogu")
         tried = {0: (1, 2, 4, 8), 1: (2, 4, 8, 16)}
         speeds = {
-            (onednn, int(size)): speed
+            (onednn, int(size)): round(speed, 1)
             for onednn, sizes in tried.items()
-            for size, speed in koogu("batch_sizes", work / "koogu", *sizes, onednn=onednn)["speeds"].items()
+            for size, speed in koogu("batch_sizes", koogu_model(work), *sizes, onednn=onednn)["speeds"].items()
         }
-        print(
-            "Koogu's segments a second by (oneDNN, batch size):",
-            {key: round(speed, 1) for key, speed in speeds.items()},
-        )
-        onednn, size = max(speeds, key=speeds.get)
-        (work / "koogu.json").write_text(json.dumps([onednn, size, speeds[onednn, size]]))
+        print("Koogu's segments a second by (oneDNN, batch size):", speeds)
+        (work / "koogu.json").write_text(json.dumps(max(speeds, key=speeds.get)))
     return json.loads((work / "koogu.json").read_text())
 
 
-def koogu_speed(work, rate=96_000, suffix=".wav"):
-    onednn, size, segments_per_s = koogu_at_its_best(work)
-    # 23 s hold 112 segments and 7 s hold 32, so that no batch is left part full.
-    count = math.ceil(1.15 * LEAST_S * segments_per_s / 112) + 1
-    audio = copies(work, recording(work, 23, rate, suffix), count) / "0"
-    short = recording(work, 7, rate, suffix)
-    result = koogu("recognize", work / "koogu", audio, short, fresh(work / "out"), size, onednn=onednn)
+@cache
+def koogu_speed(work, rate, kind):
+    """Audio seconds a second, without its start-up."""
+    onednn, size = koogu_at_its_best(work)
+    audio, short = recordings(work, KOOGU_FILE_S, rate, kind, KOOGU_FILES), recordings(work, KOOGU_SHORT_S, rate, kind)
+    result = koogu("recognize", koogu_model(work), audio, short, fresh(work / "out"), size, onednn=onednn)
     print(f"  Koogu ran for {result['seconds']:.0f} s at batch size {size}, oneDNN {'on' if onednn else 'off'}")
     # The short file's time was taken off, so its audio is too.
-    return (count * 23 - 7) / result["seconds"]
-
-
-def headline(work):
-    theirs = koogu_speed(work)
-    print(f"Koogu: {theirs:.2f} audio seconds a second")
-    for network, seconds in [("stream", 600), ("quasi-densenet", 23)]:
-        speed = our_speed(work, trained(work, network), recording(work, seconds))
-        print(f"{network}: {speed:.1f}, which is {speed / theirs:.1f} times Koogu")
-    ours("detect", work / "koogu", recording(work, 3), "--out", fresh(work / "out"))  # converts it
-    speed = our_speed(work, work / "koogu", recording(work, 23))
-    print(f"Koogu's own model through detect: {speed:.1f}, which is {speed / theirs:.1f} times Koogu")
-
-
-def memory(work):
-    for network, lengths in [("stream", (600, 6000)), ("quasi-densenet", (60,))]:
-        for seconds in lengths:
-            run = detect(work, trained(work, network), recording(work, seconds))
-            print(f"{network}, one file of {seconds // 60} min: {run.peak_mb:.0f} MB, {run.seconds:.1f} s")
+    return (KOOGU_FILES * KOOGU_FILE_S - KOOGU_SHORT_S) / result["seconds"]
 
 
 def formats(work):
-    for rate, suffix in [(384_000, ".wav"), (96_000, ".flac")]:
-        theirs = koogu_speed(work, rate, suffix)
-        speed = our_speed(work, trained(work, "stream"), recording(work, 23, rate, suffix))
-        print(f"{rate} Hz {suffix}: Koogu {theirs:.2f}, stream {speed:.0f}, which is {speed / theirs:.0f} times")
+    """The median of three runs, each from the command's start to its exit."""
+    model = trained(work, "stream")
+    for name, (rate, kind, count) in FORMATS.items():
+        theirs, audio = koogu_speed(work, rate, kind), recordings(work, FILE_S, rate, kind, count)
+        runs = [detect(work, model, audio) for _ in range(RUNS)]
+        speeds = sorted(count * FILE_S / run.seconds for run in runs)
+        speed, found = statistics.median(speeds), (work / "out/detections.csv").read_bytes().count(b"\n") - 1
+        print(
+            f"{name}, {count} files of {FILE_S // 60} min: {speed:.0f} audio seconds a second ({speeds[0]:.0f} to "
+            f"{speeds[-1]:.0f}), Koogu {theirs:.2f}, so {speed / theirs:.0f} times. "
+            f"{max(run.peak_mb for run in runs):.0f} MB, {found:,} detections",
+            flush=True,
+        )
+
+
+def networks(work):
+    theirs, count = koogu_speed(work, *WAV[:2]), KOOGU_FILES
+    detect(work, koogu_model(work), recordings(work, KOOGU_SHORT_S))  # converts it
+    for name, model in [("quasi-densenet", trained(work, "quasi-densenet")), ("Koogu's own", koogu_model(work))]:
+        run = detect(work, model, recordings(work, KOOGU_FILE_S, count=count))
+        speed = count * KOOGU_FILE_S / run.seconds
+        print(f"{name}: {speed:.1f}, which is {speed / theirs:.1f} times Koogu. {run.peak_mb:.0f} MB", flush=True)
 
 
 def archives(work):
-    model, long = trained(work, "stream"), recording(work, 600)
-    one, two = (our_speed(work, model, long, "--workers", workers, least_s=15) for workers in (1, 2))
-    print(f"One worker {one:.0f}, two {two:.0f}: {two / one:.2f} times")
-    for count in (1000, 10_000):
-        audio = copies(work, recording(work, 3), count)
-        run = detect(work, model, audio)
-        print(f"{count} files of 3 s: {3 * count / run.seconds / two:.2f} of the long-file speed, {run.peak_mb:.0f} MB")
+    model, audio = trained(work, "stream"), recordings(work, FILE_S, *WAV)
+    one, two = (WAV[2] * FILE_S / detect(work, model, audio, "--workers", workers).seconds for workers in (1, 2))
+    print(f"One worker {one:.0f} audio seconds a second, two {two:.0f}")
+    run = detect(work, model, recordings(work, 6000))
+    print(f"One file of 100 min: {6000 / run.seconds:.0f}, {run.peak_mb:.0f} MB")
+    run = detect(work, model, audio := recordings(work, 3, count=2000))
+    print(f"2,000 files of 3 s: {6000 / run.seconds:.0f}, {run.peak_mb:.0f} MB")
     print(f"Again, with nothing to do: {ours('detect', model, audio, '--out', work / 'out').seconds:.1f} s")
 
 
 if __name__ == "__main__":
-    work, parts = arguments(__doc__, ["headline", "memory", "formats", "archives"])
+    work, parts = arguments(__doc__, ["formats", "networks", "archives"])
+    print("Every file is different, and in the page cache.")
     for part in parts:
         globals()[part](work)
