@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -53,7 +54,11 @@ def test_a_rerun_gives_what_a_fresh_run_gives(small, audio, analysed):
     again = detect(small, "archive", out="old", **OPTIONS)
     detect(small, "archive", out="fresh", **OPTIONS)
     assert (again.analysed, again.failures) == (analysed, []) and files_in("old").keys() == files_in("fresh").keys()
-    assert all(files_in("old")[name] == data for name, data in files_in("fresh").items() if "scores" not in name)
+    for name in (name for name in files_in("fresh") if "scores" not in name):
+        # Stored scores are from another FFT, so their last digit may be rounded the other way.
+        old, fresh = (re.split(rb"(?<=[,\t])(0\.\d{1,4})(?=[,\t])", files_in(out)[name]) for out in ("old", "fresh"))
+        assert old[::2] == fresh[::2]
+        assert list(map(float, old[1::2])) == pytest.approx(list(map(float, fresh[1::2])), abs=1.1e-4)
     assert detect(small, "archive", out="old", threshold=0.5).regrouped == 3
 
 
