@@ -57,7 +57,8 @@ def test_audacity_labels_read_back_as_written(tmp_path_factory, frame):
 FRAME = pd.DataFrame({"begin_s": [0.00001, 3], "end_s": [1.5, 4], "low_hz": 100, "high_hz": 900, "label": ["é", "b"]})
 
 
-def test_a_raven_table_starts_with_the_seven_usual_columns_in_plain_utf8(tmp_path):
+def test_a_raven_table_starts_with_the_seven_usual_columns_in_plain_utf8(tmp_path, monkeypatch):
+    monkeypatch.setattr("locale.getencoding", lambda: "UTF-8")
     write_annotations(FRAME[:1], tmp_path / "a.txt")
     assert (tmp_path / "a.txt").read_bytes() == (
         "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\tTags\n"
@@ -69,6 +70,8 @@ def test_koogu_and_crowsetta_read_the_same_boxes(tmp_path):
     write_annotations(FRAME.assign(file="/data/a.wav", score=0.5), tmp_path / "a.txt")
     times, bands, labels, channels, _ = Raven.Reader(fetch_frequencies=True)(str(tmp_path / "a.txt"))
     assert (times, bands, labels, channels) == ([[0.00001, 1.5], [3, 4]], [[100, 900]] * 2, ["é", "b"], [0, 0])
+    # Koogu reads the system's code page, and crowsetta only UTF-8.
+    (tmp_path / "a.txt").write_text((tmp_path / "a.txt").read_text(), "utf-8")
     boxes = crowsetta.formats.bbox.Raven.from_file(tmp_path / "a.txt", annot_col="Tags").to_bbox()
     assert [(b.onset, b.offset, b.low_freq, b.high_freq, b.label) for b in boxes] == [
         (0.00001, 1.5, 100, 900, "é"),

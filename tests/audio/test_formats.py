@@ -52,6 +52,14 @@ def song(duration_s=15):
     return samples
 
 
+def write_vorbis(path):
+    """In pieces, as the encoder takes each onto its stack, which is small on Windows."""
+    with soundfile.SoundFile(path, "w", RATE, 1) as file:
+        for piece in np.split(song(), 15):
+            file.write(piece)
+    return path
+
+
 def read(path):
     with Recording(path) as source:
         return np.hstack(list(source.blocks()))[0], source
@@ -86,17 +94,14 @@ def test_compressed_audio_is_read_whole_and_from_any_point(tmp_path, name, kind,
 
 
 def test_vorbis_is_read_from_any_point(tmp_path):
-    samples, _ = read(write_audio(tmp_path / "a.ogg", song(), RATE))
+    samples, _ = read(write_vorbis(tmp_path / "a.ogg"))
     with Recording(tmp_path / "a.ogg") as again:
         np.testing.assert_allclose(again.excerpt(11.9, 12.1)[0], samples[round(11.9 * RATE) :][: RATE // 5], atol=1e-4)
 
 
 @pytest.mark.parametrize(("name", "kind"), [("a.mp3", "mp3"), ("a.ogg", "vorbis")])
 def test_two_files_joined_are_both_read(tmp_path, name, kind):
-    halves = [
-        encoded(song(), kind) if kind == "mp3" else write_audio(tmp_path / name, song(), RATE).read_bytes()
-        for _ in "ab"
-    ]
+    halves = [encoded(song(), kind) if kind == "mp3" else write_vorbis(tmp_path / name).read_bytes() for _ in "ab"]
     (tmp_path / name).write_bytes(b"".join(halves))
     samples, source = read(tmp_path / name)
     assert (len(samples) / RATE, source.info.duration_s) == pytest.approx((30, 30), abs=0.2) and not source.faults
