@@ -5,7 +5,7 @@ a class's detections cover on any channel. Each detection is a call. It is count
 and once however many channels heard it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import tzinfo
 
 import numpy as np
@@ -60,29 +60,30 @@ def _tally(
     kind, unheard = pd.factorize(recordings.classes_not_analysed.to_numpy())
     effort = effort.assign(kind=kind[effort.span]).groupby([*place, "kind"]).seconds.sum().reset_index()
     rows = pd.Index(recordings.id).get_indexer(pd.Index(detections.recording))
-    spans, channels, rows_of = (
-        Spans.of_rows(detections),
-        detections.channel.to_numpy(),
-        detections.groupby("label").indices,
-    )
+    names = pd.Index(classes, dtype="str")
+    is_heard = np.array([[name not in some for some in unheard] for name in classes], bool).reshape(len(classes), -1)
+    numbers = names.get_indexer(pd.Index(detections.label))
+    own = np.flatnonzero((rows >= 0) & (numbers >= 0))
+    spans = Spans.of_rows(detections)
+    own = own[is_heard[numbers[own], kind[rows[own]]] & (spans.begin_s[own] < lengths_s[rows[own]])]
+    within = Spans(spans.begin_s[own], np.minimum(spans.end_s[own], lengths_s[rows[own]]))
+    # Each class in each recording is a track of its own.
+    tracks, keys = pd.factorize(numbers[own] * len(recordings) + rows[own])
+    number_of, row_of = np.divmod(keys, max(1, len(recordings)))
+    bouts, bout_tracks, _ = _bouts(within, tracks, 0)
+    is_counted = _on_best_channel(_bouts(within, tracks, _BETWEEN_MICROPHONES_S)[2], detections.channel.to_numpy()[own])
 
-    def parts() -> Iterator[pd.DataFrame]:
-        for name in classes:
-            is_heard = np.array([name not in names for names in unheard], bool)
-            own = rows_of.get(name, np.arange(0))
-            own = own[rows[own] >= 0]
-            own = own[is_heard[kind[rows[own]]] & (spans.begin_s[own] < lengths_s[rows[own]])]
-            within = Spans(spans.begin_s[own], np.minimum(spans.end_s[own], lengths_s[rows[own]]))
-            bouts, bout_rows, _ = _bouts(within, rows[own], 0)
-            is_counted = _on_best_channel(_bouts(within, rows[own], _BETWEEN_MICROPHONES_S)[2], channels[own])
-            part = effort[is_heard[effort.kind]].groupby(place).seconds.sum().to_frame("recorded_s")
-            part["calling_s"] = pieces(bouts, bout_rows).groupby(place).seconds.sum()
-            part["detections"] = (
-                pieces(within[is_counted], rows[own][is_counted]).drop_duplicates("span").groupby(place).size()
-            )
-            yield part.fillna(0).astype({"detections": int}).reset_index().assign(**{"class": name})
+    def of_classes(spans: Spans, tracks: NDArray[np.intp]) -> pd.DataFrame:
+        cut = pieces(spans, row_of[tracks])
+        return cut.assign(number=number_of[tracks[cut.span]])
 
-    return with_rates(pd.concat(parts(), ignore_index=True)[["class", *place, *AMOUNTS]])
+    number, row = np.nonzero(is_heard[:, effort.kind])
+    by = ["number", *place]
+    totals = effort.iloc[row].assign(number=number).groupby(by).seconds.sum().to_frame("recorded_s")
+    totals["calling_s"] = of_classes(bouts, bout_tracks).groupby(by).seconds.sum()
+    totals["detections"] = of_classes(within[is_counted], tracks[is_counted]).drop_duplicates("span").groupby(by).size()
+    totals = totals.fillna(0).astype({"detections": int}).reset_index()
+    return with_rates(totals.assign(**{"class": names[totals.number]})[["class", *place, *AMOUNTS]])
 
 
 def _bouts(spans: Spans, rows: NDArray[np.intp], gap_s: float) -> tuple[Spans, NDArray[np.intp], NDArray[np.intp]]:

@@ -15,7 +15,7 @@ from matplotlib.image import AxesImage
 from numpy.typing import NDArray
 
 from raven_katydid.ecology.activity import pooled, with_short_gaps
-from raven_katydid.reports.pictures import figure_url, in_any_script, literal
+from raven_katydid.reports.pictures import figure_url, in_any_script, literal, redrawn_urls
 from raven_katydid.wording import counted
 
 _LONGEST_COUNTED_S = 1
@@ -123,8 +123,9 @@ class ClassPictures:
             moon_axes.set(ylim=(0, 1.05), yticks=[0, 1], yticklabels=["new", "full"])
             names.append("Moon")
         key.axis("off")
-        key.legend(lines, names, loc="center left", fontsize=8, frameon=False)
+        legend = key.legend(lines, names, loc="center left", fontsize=8, frameon=False)
         _fix_layout(self._figure)
+        self._url = redrawn_urls(self._figure, [by_night.xaxis, by_night.yaxis, self._season.xaxis, legend])
 
     def of(self, activity: pd.DataFrame) -> str:
         is_counted = activity.calling_s.sum() <= _LONGEST_COUNTED_S * activity.detections.sum()
@@ -146,7 +147,7 @@ class ClassPictures:
         for line, values in zip(self._lines, [*by_site.to_numpy().T, rate("night").reindex(self._nights)], strict=True):
             line.set_ydata(values)
         self._season.set_ylim(0, 1.05 * _top(by_site))
-        return figure_url(self._figure)
+        return self._url()
 
 
 def pulse_rate_pictures(rates: pd.DataFrame) -> dict[str, str]:

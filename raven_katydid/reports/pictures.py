@@ -3,14 +3,17 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 from matplotlib import font_manager, image
+from matplotlib.artist import Artist
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from PIL import Image
 
 from raven_katydid.audio.front_end import FrontEnd, power
 from raven_katydid.audio.recording import Samples
@@ -18,6 +21,7 @@ from raven_katydid.project.settings import AudioSettings
 
 _RANGE_DB = 55
 _MOST_COLUMNS = 400
+_DPI = 110
 _LONGEST_S = 6
 _SYSTEM_FONTS = ["Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Nirmala UI", "Leelawadee UI", "Arial Unicode MS"]
 _SYSTEM_FONTS += ["Noto Sans CJK JP", "WenQuanYi Micro Hei"]
@@ -91,8 +95,31 @@ def in_any_script(figure: Figure) -> Iterator[None]:
 def figure_url(figure: Figure) -> str:
     picture = io.BytesIO()
     with in_any_script(figure):
-        figure.savefig(picture, format="png", dpi=110)
+        figure.savefig(picture, format="png", dpi=_DPI)
     return _data_url(picture, "png")
+
+
+def redrawn_urls(figure: Figure, fixed: Sequence[Artist]) -> Callable[[], str]:
+    """For a figure that is shown many times with other data. Text is slow, so what is `fixed` is drawn only once.
+
+    Those parts must lie outside all plotted areas.
+    """
+    figure.set_dpi(_DPI)
+    canvas = FigureCanvasAgg(figure)
+    with in_any_script(figure):
+        for artist in (figure.patch, *fixed):
+            figure.draw_artist(artist)
+            artist.set_visible(False)
+    background = canvas.copy_from_bbox(figure.bbox)
+
+    def url() -> str:
+        canvas.restore_region(background)
+        with in_any_script(figure):
+            figure.draw(canvas.get_renderer())
+        Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").save(picture := io.BytesIO(), "png")
+        return _data_url(picture, "png")
+
+    return url
 
 
 def _data_url(picture: io.BytesIO, kind: str) -> str:
