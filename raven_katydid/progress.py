@@ -40,15 +40,19 @@ def track(description: str, total: float) -> Iterator[Callable[[float], None]]:
 
 class _LogLines:
     def __init__(self, description: str, total: float) -> None:
-        self.description, self.total, self.done = description, total, 0.0
+        self.description, self.total = description, total
+        self.done = self.first = 0.0
         self.started = self.last_line = time.monotonic()
         self.lock = threading.Lock()
 
     def advance(self, amount: float) -> None:
         with self.lock:
-            self.done += amount
             now = time.monotonic()
-            if now - self.last_line >= SECONDS_BETWEEN_LINES and 0 < self.done < self.total:
+            if not self.done:  # the first step may hold all the setting up, so the pace is taken from after it
+                self.started, self.first = now, amount
+            self.done += amount
+            if now - self.last_line >= SECONDS_BETWEEN_LINES and self.first < self.done < self.total:
                 self.last_line = now
-                left = timedelta(seconds=round((now - self.started) * (self.total / self.done - 1)))
+                share = (self.total - self.done) / (self.done - self.first)
+                left = timedelta(seconds=round((now - self.started) * share))
                 log.info("%s: %.0f%%, about %s left", self.description, 100 * self.done / self.total, left)
