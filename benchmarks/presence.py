@@ -87,7 +87,7 @@ def loudness(data, work):
 
 def stream(data, work):
     clean, noisy = run(data, work, "stream", "none")
-    for augmentation in ("paper", "infusion"):
+    for augmentation in ("infusion", "paper"):
         _, better = run(data, work, "stream", augmentation)
         print(f"  wins back {(better - noisy) / (clean - noisy):.0%}")
 

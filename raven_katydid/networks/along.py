@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from raven_katydid.audio.front_end import FrontEnd
-from raven_katydid.networks.assembly import split_features
+from raven_katydid.networks.assembly import power_trunk, split_features
 from raven_katydid.networks.spectrogram import Tensor
 
 
@@ -44,11 +44,18 @@ def _lengths(trunk: keras.Model, bins: int, frames: int) -> Sequence[int]:
 
 
 class BestOfClip(keras.Model):
-    """Scores a clip by its best segment, so that a label for the clip teaches the network where the call is."""
+    """Scores a clip by its best segments, so that a label for the clip teaches the network where the call is."""
 
-    def __init__(self, network: keras.Model, front_end: FrontEnd) -> None:
+    def __init__(self, network: keras.Model, front_end: FrontEnd, *, on_power: bool = False) -> None:
         super().__init__()
         self.network, self.front_end, self.built = network, front_end, True
+        self.trunk, self.time_axis = (power_trunk(network), 1) if on_power else (network.get_layer("trunk"), 2)
 
-    def call(self, spectrograms: Tensor, training: bool = False) -> Tensor:
-        return ops.max(score_along(self.network, spectrograms, self.front_end, training=training), axis=1)
+    def call(self, clips: Tensor, training: bool = False) -> Tensor:
+        features, _ = split_features(self.trunk(clips, training=training), self.network.get_layer("head"))
+        scores = scores_from(
+            self.network, features, ops.shape(clips)[self.time_axis], self.front_end, training=training
+        )
+        # The best alone would leave all other segments untaught.
+        weights = scores * scores
+        return ops.sum(weights * scores, axis=1) / (ops.sum(weights, axis=1) + 1e-20)

@@ -66,10 +66,14 @@ def takes_band_power(network: keras.Model) -> bool:
     return any(layer.name == stream.FLOOR for layer in network.get_layer("trunk").layers)
 
 
+def power_trunk(network: keras.Model) -> keras.Model:
+    whole = network.get_layer("trunk")
+    return keras.Model(whole.get_layer(stream.FLOOR).input, whole.outputs, name="trunk")
+
+
 def from_band_power(network: keras.Model, frames: int) -> keras.Model:
     """`stream` without its first layer, and with the same weights. It takes the power in [frames, bands]."""
-    whole, head = network.get_layer("trunk"), network.get_layer("head")
-    trunk = keras.Model(whole.get_layer(stream.FLOOR).input, whole.outputs, name="trunk")
+    trunk, head = power_trunk(network), network.get_layer("head")
     inputs = keras.Input((frames, trunk.input_shape[-1]))
     last_layers = [network.get_layer(name) for name in ("scores", *(BOX_LAYERS if has_boxes(network) else ()))]
     return _joined(inputs, trunk, head, last_layers)

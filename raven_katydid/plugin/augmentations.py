@@ -200,6 +200,10 @@ class FixedGaussianNoise(Seeded, Temporal):
         deviation = tf.gather(self.deviations, _choose(seed, len(self.deviations)))
         return clip + deviation * tf.random.stateless_normal(clip.shape, tf.reverse(seed, [0]))
 
+    def on_power(self, sound: Samples, mixing: Mixing) -> Samples:
+        mixer, random, _ = mixing
+        return mixer.add(sound, mixer.white_noise(random), random.choice(self.deviations) ** 2, random)
+
 
 class SpeedChange(Seeded, Temporal):
     """Plays the clip one of `factors` times as fast, and so as high, about its middle. It keeps its length."""
@@ -215,6 +219,11 @@ class SpeedChange(Seeded, Temporal):
 
         result = tf.numpy_function(played, [clip, _choose(seed, len(self.factors))], tf.float32, stateful=False)
         return tf.ensure_shape(result, clip.shape)
+
+    def on_power(self, sound: Samples, mixing: Mixing) -> Samples:
+        factor, last = mixing.random.choice(self.factors), len(sound) - 1
+        frames = np.abs(np.round(last / 2 + factor * (np.arange(len(sound)) - last / 2))).astype(int)
+        return mixing.mixer.transposed(sound.take(last - np.abs(last - frames), axis=0), factor)
 
 
 class SimulatedPlayback(Seeded, Temporal):

@@ -60,6 +60,11 @@ class PowerMixer:
         frame, band = divmod(int(box.argmax()), box.shape[1])
         return frames.start + frame, low + band
 
+    def transposed(self, sound: Samples, factor: float) -> Samples:
+        """Each band takes the power of the one nearest to its own pitch over `factor`."""
+        places = np.interp(np.divide(self._middles_hz, factor), self._middles_hz, np.arange(sound.shape[1]))
+        return sound.take(places.round().astype(int), axis=1)
+
     def white_noise(self, random: np.random.Generator) -> Samples:
         """With a standard deviation of 1."""
         return self._drawn(self._noise, random)

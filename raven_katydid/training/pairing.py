@@ -10,7 +10,7 @@ from raven_katydid.dataset.building import Dataset
 from raven_katydid.networks.along import BestOfClip
 from raven_katydid.networks.assembly import from_band_power, has_boxes, takes_band_power
 from raven_katydid.plugin.architecture import Architecture, FineTuned
-from raven_katydid.plugin.chains import Step
+from raven_katydid.plugin.chains import Chain, Step
 from raven_katydid.plugin.power_feeder import PowerFeeder
 from raven_katydid.plugin.segment_feeder import SegmentFeeder
 from raven_katydid.project.settings import CHAINS, Settings
@@ -33,11 +33,16 @@ def network_and_feeder(
         )
     network = architecture([front_end.bins, front_end.frames], len(dataset.classes), True)
 
-    feeder = SegmentFeeder(dataset, settings, extra_steps, boxes=has_boxes(network))
+    on_power = training.mixing == "power" and takes_band_power(network) and _works_on_power(settings, extra_steps)
+    feeder = (PowerFeeder if on_power else SegmentFeeder)(dataset, settings, extra_steps, boxes=has_boxes(network))
     if front_end != dataset.front_end:
-        return network, BestOfClip(network, front_end), feeder
-    can_mix_power = takes_band_power(network) and all(chain.works_on_power for chain in feeder.chains.values())
-    if training.mixing == "waveform" or not can_mix_power:
-        return network, network, feeder
-    feeder = PowerFeeder(dataset, settings, extra_steps, boxes=has_boxes(network))
-    return network, from_band_power(network, front_end.frames), feeder
+        return network, BestOfClip(network, front_end, on_power=on_power), feeder
+    return network, from_band_power(network, front_end.frames) if on_power else network, feeder
+
+
+def _works_on_power(settings: Settings, extra_steps: Sequence[Step]) -> bool:
+    """Of our own augmentations, only the paper's noise floor does not."""
+    chains = [getattr(settings.augmentation, kind) for kind in CHAINS]
+    return Chain(extra_steps).works_on_power and not any(
+        one.floor.probability and "floor" in one.order for one in chains
+    )
