@@ -1,7 +1,8 @@
 """The default network. Its trunk can run once along a recording, and serve all the segments that overlap.
 
 Convolutions hear the shapes of calls. Beside them, the head is handed what tells insects apart and what convolutions
-learn poorly from a few recordings: a segment's pulse rates, and its spectrum. For long songs those alone do better.
+learn poorly from a few recordings: a segment's pulse rates, and its spectrum. Long songs do better without the
+convolutions, and with the texture of narrower bands in their place.
 """
 
 import keras
@@ -10,14 +11,23 @@ from keras import layers, ops
 from raven_katydid.audio.front_end import FRAMES_PER_CELL, STREAM_STRIDE, FrontEnd
 from raven_katydid.networks.batch_norm import BatchNorm
 from raven_katydid.networks.spectrogram import Tensor
-from raven_katydid.networks.stream_layers import BandPower, Envelopes, Levels, LocalFloor, PulseRates, SpectrumShape
+from raven_katydid.networks.stream_layers import (
+    BandPower,
+    Envelopes,
+    Levels,
+    LocalFloor,
+    PulseRates,
+    SharedRates,
+    SpectrumShape,
+    Unevenness,
+)
 
 MOST_BANDS = 64
 FLOOR = "floor"
 _WIDTHS = (16, 24, 48, 64)
 _FEATURES = 128
 _CELL_FEATURES = 32
-_ENVELOPES = 8
+_ENVELOPES, _NARROW_ENVELOPES = 8, 16
 _RATES = 40
 _SUMMARY, _SUMMARY_ALONE = (256, 0.1), (512, 0.3)
 """Width and dropout, beside the shapes and without them."""
@@ -35,6 +45,8 @@ def trunk(front_end: FrontEnd, *, shapes: bool = True, boxes: bool = False) -> k
     if shapes:
         stages = _stages(power, front_end)
         outputs = [ops.squeeze(stages[-1], 1), *outputs, *([_cells(stages[1], stages[-2])] if boxes else [])]
+    else:
+        outputs.append(Envelopes(_NARROW_ENVELOPES)(power))
     return keras.Model(inputs, outputs, name="trunk")
 
 
@@ -47,10 +59,14 @@ def head(front_end: FrontEnd, *, shapes: bool = True) -> keras.Model:
     envelopes = keras.Input((front_end.frames, _ENVELOPES + 1))
     power = keras.Input((None, min(front_end.bins, MOST_BANDS)))
     width, dropout = _SUMMARY if shapes else _SUMMARY_ALONE
-    summary = layers.Concatenate()([layers.Flatten()(PulseRates(_RATES)(envelopes)), SpectrumShape()(power)])
+    inputs, parts = [envelopes, power], [layers.Flatten()(PulseRates(_RATES)(envelopes)), SpectrumShape()(power)]
+    if not shapes:
+        inputs.append(narrow := keras.Input((front_end.frames, _NARROW_ENVELOPES + 1)))
+        parts += [SharedRates(_RATES)(narrow), Unevenness()(narrow)]
+    summary = layers.Concatenate()(parts)
     summary = layers.Dropout(dropout)(BatchNorm(momentum=0.95)(summary))
     hidden = layers.ReLU()(BatchNorm(momentum=0.95)(layers.Dense(width, use_bias=False)(summary)))
-    inputs, features = [envelopes, power], [hidden, summary]
+    features = [hidden, summary]
     if shapes:
         inputs.insert(0, keras.Input((None, _FEATURES)))
         features = [layers.GlobalAveragePooling1D()(inputs[0]), layers.GlobalMaxPooling1D()(inputs[0]), hidden]

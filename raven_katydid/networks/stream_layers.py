@@ -12,6 +12,8 @@ from raven_katydid.audio.front_end import DB_PER_NEPER
 from raven_katydid.networks.spectrogram import Tensor
 
 _BAND_GROUPS = 4
+_BROAD_RATES = 4
+_FRAMES_PER_STEP = 4
 
 
 @keras.saving.register_keras_serializable("raven_katydid")
@@ -126,12 +128,56 @@ class PulseRates(layers.Layer):
         self.rates = rates
 
     def call(self, envelopes: Tensor) -> Tensor:
-        taper = np.hanning(envelopes.shape[1])
-        basis = np.fft.rfft(np.diag(taper / taper.sum()))[:, 2:]
-        by_time = ops.swapaxes(envelopes, 1, 2)
-        swing = by_time / ops.mean(by_time, axis=2, keepdims=True) - 1
-        real, imaginary = (ops.matmul(swing, part.astype(np.float32)) for part in (basis.real, basis.imag))
-        return ops.log(ops.matmul(real * real + imaginary * imaginary, log_bands(2, basis.shape[1], self.rates)) + 1e-6)
+        real, imaginary = _beats(envelopes)
+        return ops.log(ops.matmul(real * real + imaginary * imaginary, log_bands(2, real.shape[2], self.rates)) + 1e-6)
+
+
+@keras.saving.register_keras_serializable("raven_katydid")
+class SharedRates(PulseRates):
+    """How strongly bands beat in step with the next but one: at each rate, and in each band at a few broad rates.
+
+    The beats of noise differ from band to band, and so leave little.
+    """
+
+    def call(self, envelopes: Tensor) -> Tensor:
+        real, imaginary = _beats(envelopes)
+        shared = real[:, 2:] * real[:, :-2] + imaginary[:, 2:] * imaginary[:, :-2]
+        by_rate = ops.matmul(ops.sum(shared, axis=1), log_bands(2, real.shape[2], self.rates))
+        by_band = ops.matmul(shared, log_bands(2, real.shape[2], _BROAD_RATES))
+        both = ops.concatenate([by_rate, ops.reshape(by_band, (-1, by_band.shape[1] * by_band.shape[2]))], axis=1)
+        return ops.log(ops.relu(both) + 5e-5)
+
+
+def _beats(envelopes: Tensor) -> list[Tensor]:
+    """The real and imaginary spectra of [frames, envelopes], each against its own mean, as [envelopes, rates]."""
+    taper = np.hanning(envelopes.shape[1])
+    basis = np.fft.rfft(np.diag(taper / taper.sum()))[:, 2:]
+    by_time = ops.swapaxes(envelopes, 1, 2)
+    swing = by_time / ops.mean(by_time, axis=2, keepdims=True) - 1
+    return [ops.matmul(swing, part.astype(np.float32)) for part in (basis.real, basis.imag)]
+
+
+@keras.saving.register_keras_serializable("raven_katydid")
+class Unevenness(layers.Layer):
+    """Of each envelope in [frames, envelopes]: its peaks, its pauses, and whether it rises faster than it falls."""
+
+    def call(self, envelopes: Tensor) -> Tensor:
+        relative = envelopes / ops.mean(envelopes, axis=1, keepdims=True)
+        steps = envelopes.shape[1] // _FRAMES_PER_STEP
+        by_step = ops.reshape(
+            relative[:, : steps * _FRAMES_PER_STEP], (-1, steps, _FRAMES_PER_STEP, envelopes.shape[2])
+        )
+        levels = ops.log(ops.mean(by_step, axis=2))
+        rises = levels[:, 1:] - levels[:, :-1]
+        spread = ops.mean(rises * rises, axis=1) + 1e-4
+        parts = [
+            ops.log(ops.mean(relative * relative, axis=1)),
+            ops.log(ops.max(relative, axis=1)),
+            ops.mean(ops.log(relative), axis=1),
+            ops.min(levels, axis=1),
+            ops.mean(rises * rises * rises, axis=1) / (spread * ops.sqrt(spread)),
+        ]
+        return ops.concatenate(parts, axis=1)
 
 
 @keras.saving.register_keras_serializable("raven_katydid")

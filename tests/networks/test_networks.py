@@ -14,7 +14,7 @@ from raven_katydid.networks.assembly import build_network, load_network, score_s
 from raven_katydid.networks.batch_norm import BatchNorm
 from raven_katydid.networks.spectrogram import Spectrogram, normalise
 from raven_katydid.networks.spectrogram import spectrogram_db as graph_spectrogram_db
-from raven_katydid.networks.stream_layers import BandPower, Levels, LocalFloor
+from raven_katydid.networks.stream_layers import BandPower, Levels, LocalFloor, SharedRates, Unevenness
 from raven_katydid.project.settings import AudioSettings
 
 PAPER = front_end(per_segment=True)
@@ -66,6 +66,20 @@ def test_stream_along_a_recording_equals_stream_on_each_segment_alone(tmp_path, 
     assert along.std(axis=0).mean() > 0.01
     np.testing.assert_allclose(along, score_segments(load_network(tmp_path), segments, made), atol=1e-4)
     np.testing.assert_allclose(along, scorer.score(samples / 100), atol=1e-4)
+
+
+def test_bands_share_a_rate_only_if_they_beat_in_step():
+    beat = 0.5 * np.sin(2 * np.pi * 20 * np.arange(320) / 320)
+    in_step, opposed = (np.float32([1 + np.column_stack([beat, 0 * beat, sign * beat])]) for sign in (1, -1))
+    by_rate = np.exp(SharedRates(200)(in_step))[0, :-4]
+    assert by_rate.argmax() == 20 - 2 and by_rate.max() == pytest.approx(0.25**2, rel=0.01)
+    assert np.exp(SharedRates(200)(opposed)).max() < 1e-4
+
+
+def test_a_song_that_is_loud_for_a_quarter_of_the_time_has_these_peaks_and_pauses():
+    envelope = np.tile(np.repeat(np.float32([5, 1, 1, 1]), 4), 10)[None, :, None]  # with a mean of 2
+    power, peak, level, pause, _ = np.exp(Unevenness()(envelope))[0]
+    assert (power, peak, level, pause) == pytest.approx((7 / 4, 2.5, 5**0.25 / 2, 0.5), rel=1e-4)
 
 
 def test_a_click_moves_the_scores_of_the_four_segments_that_hold_it_even_at_their_edge(tmp_path):
