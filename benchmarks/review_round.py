@@ -36,9 +36,14 @@ def judge(table, truth):
 
 
 def tested(model, audio, work):
-    ours("evaluate", model, audio, "--out", fresh(work / "out"))
-    pooled = json.loads((work / "out/metrics.json").read_text())["pooled"]
-    return f"{round(pooled['detections'] * (1 - pooled['precision']))} false detections, recall {pooled['recall']:.3f}"
+    """At its own thresholds the model makes so few mistakes that they are counted at a low one too."""
+    ours("detect", model, audio, "--threshold", LOW_THRESHOLD, "--out", fresh(work / "low"))
+    figures = []
+    for title, detector in [("its own thresholds", model), (LOW_THRESHOLD, work / "low")]:
+        ours("evaluate", detector, audio, "--out", fresh(work / "out"))
+        pooled = json.loads((work / "out/metrics.json").read_text())["pooled"]
+        figures.append(f"at {title}, {pooled['detections'] - pooled['true']} false and recall {pooled['recall']:.3f}")
+    return "; ".join(figures)
 
 
 def one_round(work):
