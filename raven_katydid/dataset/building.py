@@ -136,7 +136,12 @@ def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
             listing("Classes with one recording, validated on its last part, which flatters them", split.by_time)
         )
     if split.unvalidated:
-        log.warning(listing("Classes with too little audio to hold any out for validation", split.unvalidated))
+        log.warning(
+            listing(
+                "Classes that can spare no recording for checking progress",
+                split.unvalidated,
+            )
+        )
     is_training = _is_on_side(balanced, split, front_end, validation=False)
     training = balanced.subset(is_training)
     if absent := [name for name, count in zip(names, training.per_class, strict=True) if not count]:
@@ -232,7 +237,9 @@ def summarise(recordings: Sequence[PreparedRecording]) -> list[ClassSummary]:
 def _gap_s(calls: Columns, usual_s: float) -> float:
     calls = take(calls, np.lexsort([calls["begin_s"], calls["channel"], calls["file"].astype(str)]))
     is_next = (calls["file"][1:] == calls["file"][:-1]) & (calls["channel"][1:] == calls["channel"][:-1])
-    gaps_s = (calls["begin_s"][1:] - calls["end_s"][:-1])[is_next]
+    gaps_s, lengths_s = calls["begin_s"][1:] - calls["end_s"][:-1], calls["end_s"] - calls["begin_s"]
+    # Boxes that mostly overlap are harmonics or two animals, and say nothing of the pause between calls.
+    gaps_s = gaps_s[is_next & (gaps_s > -np.minimum(lengths_s[1:], lengths_s[:-1]) / 2)]
     return float(0.8 * np.percentile(gaps_s.clip(0), 10)) if len(gaps_s) else usual_s
 
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from raven_katydid.annotations.frame import Columns, complete, concatenate, take
+from raven_katydid.annotations.frame import Columns, complete, concatenate, is_filled, take
 from raven_katydid.atomic import write_text
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.audio.recording import Recording, Samples
 from raven_katydid.audio.resampling import read_at_rate
 from raven_katydid.dataset.calls import FRAMES_PER_STEP, coarse_power, dominant_band, find_singing
-from raven_katydid.dataset.sources import IGNORED, LabelledRecording
+from raven_katydid.dataset.sources import IGNORED, REVIEWED, LabelledRecording
 from raven_katydid.dataset.store import EVERYTHING, StoredAudio, prefilter_hz, prefiltered, store, stretches_near
 from raven_katydid.errors import AudioError
 from raven_katydid.files import digest, encode, file_stamp
@@ -43,6 +43,10 @@ class PreparedRecording:
     faults: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
     """Why some of its selections are not used."""
+
+    @property
+    def is_reviewed(self) -> bool:
+        return bool(is_filled(self.selections, REVIEWED).any())
 
     @property
     def calls(self) -> Columns:

@@ -7,6 +7,8 @@ from raven_katydid.dataset.segments import Segments
 
 _REAL_BACKGROUND_SHARE = 0.2
 _GENERATED_SHARE = 0.04
+_DENIAL_SHARE = 0.3
+"""Each against all calls together. A denial is a mistake that a model has made, and so teaches much."""
 _LARGEST_WEIGHT = 20
 
 
@@ -19,15 +21,15 @@ def sampling_odds(segments: Segments) -> NDArray[np.float64]:
     odds = np.where(segments.labels > 0, rarity, 0).max(axis=1).astype(np.float64)
     odds = _evened_over_recordings(odds / odds.sum(), segments)
     is_generated = segments.kinds == "generated"
-    is_real = ~segments.has_calls & ~is_generated
+    is_real, usual = segments.is_background & ~is_generated, odds[segments.has_calls].mean()
     # With few classes, noise would otherwise be far rarer than any of them.
     odds[is_generated] = max(_GENERATED_SHARE, 0.3 / len(rarity)) / max(1, is_generated.sum())
-    # Each kind of source gets an equal part, as do denials, but a handful of segments must not be repeated to fill it.
-    _, kind, sizes = np.unique(
-        np.where(segments.is_background, segments.kinds, "denial")[is_real], return_inverse=True, return_counts=True
-    )
+    # Each kind of source gets an equal part, but a handful of segments must not be repeated to fill it.
+    _, kind, sizes = np.unique(segments.kinds[is_real], return_inverse=True, return_counts=True)
     part = max(_REAL_BACKGROUND_SHARE, 1 / len(rarity)) / max(1, len(sizes))
-    odds[is_real] = np.minimum(part / sizes[kind], 2 * odds[segments.has_calls].mean())
+    odds[is_real] = np.minimum(part / sizes[kind], 2 * usual)
+    is_denial = ~segments.has_calls & ~segments.is_background
+    odds[is_denial] = min(_DENIAL_SHARE / max(1, is_denial.sum()), 2 * usual)
     return odds / odds.sum()
 
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from raven_katydid.annotations.frame import is_filled, rows_by_value
+from raven_katydid.annotations.frame import rows_by_value
 from raven_katydid.dataset.preparation import PreparedRecording
-from raven_katydid.dataset.sources import REVIEWED
 from raven_katydid.project.settings import BACKGROUND
 from raven_katydid.spans import Spans
 
@@ -36,11 +35,7 @@ def split_recordings(
     if share == 0:
         return split
     # What was reviewed is what the model got wrong, so it is trained on.
-    members = [
-        numbers
-        for numbers in _groups(recordings)
-        if not any(is_filled(recordings[n].selections, REVIEWED).any() for n in numbers)
-    ]
+    members = [numbers for numbers in _groups(recordings) if not any(recordings[n].is_reviewed for n in numbers)]
     amounts: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
     for group, numbers in enumerate(members):
         for number in numbers:

@@ -1,4 +1,4 @@
-"""Calls of no known species, made by moving known ones to another pitch.
+"""Calls of no known species: focal calls moved to another pitch, and invented ones on field background.
 
 A forest always holds species that nobody labelled. A network that has met only its own classes gives each of them
 to the nearest class.
@@ -17,8 +17,15 @@ _LEAST_RATIO = 1.2
 
 
 def stranger_odds(segments: Segments, odds: NDArray[np.float64] | None) -> NDArray[np.float64] | None:
-    """The chance of making one from each segment. Only in a focal recording is the strongest sound the call."""
-    weights = ((segments.kinds == "focal") & (segments.labels.max(axis=1) > 0.5)) * (1.0 if odds is None else odds)
+    """The chance of making one from each segment.
+
+    Only in a focal recording is the strongest sound the call. The share of the other calls goes to background.
+    """
+    of_calls = (segments.labels.max(axis=1) > 0.5) * (1.0 if odds is None else odds)
+    weights = of_calls * (segments.kinds == "focal")
+    is_host = segments.is_background & ~np.isin(segments.kinds, ["focal", "generated"])
+    is_host = is_host if is_host.any() else segments.is_background & (segments.kinds == "generated")
+    weights[is_host] = of_calls[segments.kinds != "focal"].sum() / max(1, is_host.sum())
     return weights / weights.sum() if weights.any() else None
 
 

@@ -10,6 +10,7 @@ import tensorflow as tf
 from raven_katydid.audio.filterbanks import log_bands
 from raven_katydid.audio.front_end import QUIETEST_PEAK
 from raven_katydid.dataset.building import Dataset
+from raven_katydid.dataset.invented import with_invented_call
 from raven_katydid.dataset.power_store import PowerStore
 from raven_katydid.dataset.strangers import stranger_power
 from raven_katydid.networks.stream import MOST_BANDS
@@ -61,7 +62,12 @@ class PowerFeeder(SegmentFeeder):
                 )
         if draw.partner is not None:
             sound = mixer.add(sound, sounds[1], mixer.gain_for(sound, sounds[1], draw.partner_db), random)
-        if draw.is_stranger and (moved := stranger_power(draw.segments[draw.row], self.front_end, random)) is not None:
+        if draw.hosts_stranger:
+            samples = with_invented_call(draw.segments[draw.row], self._durations_s, self.front_end, random)
+            sound = self._store.of_samples(samples)
+        elif (
+            draw.is_stranger and (moved := stranger_power(draw.segments[draw.row], self.front_end, random)) is not None
+        ):
             sound, rows, places, moments = moved @ self._store.bands, [], (), []
         if is_training and (name := self._chain_name(draw.kind)):
             sound = self.chains[name].on_power(sound, Mixing(mixer, random, moments))

@@ -13,6 +13,7 @@ from raven_katydid.audio.recording import Samples
 from raven_katydid.dataset.box_targets import BoxTargets
 from raven_katydid.dataset.building import Dataset
 from raven_katydid.dataset.impulse_responses import forest_responses, read_impulse_responses
+from raven_katydid.dataset.invented import with_invented_call
 from raven_katydid.dataset.labels import UNKNOWN
 from raven_katydid.dataset.lower_rates import lower_rates, rate_odds, through_rate
 from raven_katydid.dataset.sampling import sampling_odds
@@ -29,6 +30,8 @@ MOST_VALIDATION_SEGMENTS = 640
 _EPOCH_LIMITS, _LIMITS_WITH_BOXES = (1600, 9600), (2400, 4800)
 """A segment teaches more when it says where its calls are."""
 _USUAL_SEGMENT_S = 0.8
+_CLIP_ROUNDS, _QUICK_CLIP_ROUNDS = 1.5, 4
+"""An epoch's clips for each that holds a call. `stream` has time for more."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,11 @@ class Draw:
     @property
     def kind(self) -> str:
         return self.segments.kinds[self.row]
+
+    @property
+    def hosts_stranger(self) -> bool:
+        """It is background for an invented call, and not a call to be moved."""
+        return self.is_stranger and self.kind != "focal"
 
 
 class SegmentFeeder(Feeder):
@@ -72,7 +80,8 @@ class SegmentFeeder(Feeder):
         # Long clips come in smaller numbers, so that an epoch takes about as long.
         share = min(1, round(_USUAL_SEGMENT_S / front_end.segment_s, 2))
         # Hours of noise say no more about where a call lies in its clip.
-        count = 1.5 * dataset.training.has_calls.sum() if training.clip_s else len(dataset.training)
+        rounds = _CLIP_ROUNDS if front_end.per_segment else _QUICK_CLIP_ROUNDS
+        count = rounds * dataset.training.has_calls.sum() if training.clip_s else len(dataset.training)
         limits = np.array(_LIMITS_WITH_BOXES if boxes else _EPOCH_LIMITS)
         usual_size = int(np.clip(count, *share * limits)) if is_sampled else None
         held_out = np.random.default_rng(0).permutation(len(dataset.validation))[
@@ -93,6 +102,7 @@ class SegmentFeeder(Feeder):
         self._boxes = BoxTargets(dataset.recordings, bands_hz, front_end) if boxes else None
         # To a detector of any call at all, a stranger is no background.
         self._strangers = 0 if settings.classes.merge_into else augmentation.strangers
+        self._durations_s = [one.duration_s for one in dataset.classes]
         tops_hz = [one.high_hz for one in dataset.classes]
         self._lower_rate_share = augmentation.lower_rates
         self.lower_rates = lower_rates(front_end, tops_hz) if augmentation.lower_rates else []
@@ -133,7 +143,9 @@ class SegmentFeeder(Feeder):
             clip, rows = draw.segments[draw.row], [draw.row]
             if draw.partner is not None:
                 clip, rows = _overlaid(clip, draw.segments[draw.partner], draw.partner_db), [draw.row, draw.partner]
-            if draw.is_stranger and (moved := stranger(clip, self.front_end, random)) is not None:
+            if draw.hosts_stranger:
+                clip = with_invented_call(clip, self._durations_s, self.front_end, random)
+            elif draw.is_stranger and (moved := stranger(clip, self.front_end, random)) is not None:
                 clip, rows = moved, []
             label = self._label(draw, rows)
             example = {"clip": clip, "label": label, "rate": draw.rate, **self._chain_and_seed(draw.kind, random)}

@@ -31,6 +31,8 @@ class Project:
     """Gets the model. Only in an experiment is this not the project's own folder."""
     left_out: frozenset[Path] = frozenset()
     """Recordings that are kept for testing."""
+    chosen: frozenset[str] = frozenset()
+    """The training settings that the user gave, in project.toml or on the command line."""
 
     @property
     def prepared(self) -> Path:
@@ -62,7 +64,9 @@ def load_project(folder: StrPath, **training: object) -> Project:
         raise KatydidError(f"{path}: {error}.{hint}") from error
     if isinstance(version := written.get("format"), int) and version > PROJECT_FORMAT:
         raise KatydidError(f"{path}: was written by a newer raven-katydid (format {version}). Please upgrade.")
-    return Project(folder, _anchored(_with(settings_from(written, place=str(path)), training), folder), written, folder)
+    settings = _anchored(_with(settings_from(written, place=str(path)), training), folder)
+    chosen = {*written.get("training", ()), *(key for key, value in training.items() if value is not None)}
+    return Project(folder, settings, written, folder, chosen=frozenset(chosen))
 
 
 def portable(source: Source, folder: Path) -> Source:

@@ -88,7 +88,7 @@ RECIPES: dict[str, Values] = {
             "field": _DEFAULT_FIELD,
             "playback": _DEFAULT_FIELD,
             "overlay": {"probability": 0.3, "db": (-15, 0)},
-            "strangers": 0.1,
+            "strangers": 0.15,
             "lower_rates": _LOWER_RATES,
         },
     },
@@ -129,6 +129,6 @@ RECIPES: dict[str, Values] = {
             **_NOTHING_MIXED_IN,
             "lower_rates": _LOWER_RATES,
         },
-        "training": {"network": "crnn", "clip_s": 10, "batch_size": 16, "optimizer": "adam", "learning_rate": 0.002},
+        "training": {"clip_s": 10, "batch_size": 16, "optimizer": "adam", "learning_rate": 0.002},
     },
 }

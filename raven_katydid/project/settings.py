@@ -157,7 +157,7 @@ class Augmentations(Frozen):
     overlay: AugmentationSettings
     """Adds a second training segment with its labels, as when two species call at once."""
     strangers: Probability
-    """The share of segments that give way to a focal call at a wrong pitch, which counts as background."""
+    """The share of segments that give way to a call of no known species, which counts as background."""
     lower_rates: Probability
     """The share of segments that are heard as by a recorder at a lower sample rate."""
 
@@ -179,7 +179,7 @@ class TrainingSettings(Frozen):
     balance: Literal["sampling", "weights"] = "sampling"
     segments_per_epoch: int | None = Field(default=None, ge=2, le=100_000_000)
     clip_s: float | None = Field(default=None, ge=0.05, le=60)
-    """Learn from clips this long, each by its best score, so that labels need not say when a call is."""
+    """Learn from clips this long, each by its best scores, so that labels need not say when a call is."""
     validation_share: float = Field(default=0.1, ge=0, le=0.5)
     reclaim_focal: bool = True
     """Held-out recordings that set no thresholds, or that a class cannot spare, join the second half of training."""

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -33,6 +33,7 @@ from raven_katydid.model.card import (
 )
 from raven_katydid.model.kinds import open_model
 from raven_katydid.project.folder import Project
+from raven_katydid.project.settings import Settings
 from raven_katydid.tensorflow_start import load_tensorflow
 from raven_katydid.wording import counted, listing
 
@@ -61,9 +62,11 @@ def train_project(
     base: Path | None = None,
     extra_steps: Sequence["Step"] = (),
 ) -> Trained:
-    settings = project.settings.training
     front_end = trainable_front_end(read_card(base), base) if base else model_front_end(project.settings)
     dataset = build_dataset(project, front_end_for(project.settings, front_end))
+    if base and _is_further_lesson(read_card(base), dataset):
+        project = replace(project, settings=_gentler(project))
+    settings = project.settings.training
 
     load_tensorflow(for_training=True)
     from raven_katydid.networks.assembly import has_boxes
@@ -101,7 +104,7 @@ def train_project(
     )
     if feeder.reclaims_from:
         log.info(
-            "After epoch %d, validation ends, and the held-out recordings that are needed join in.",
+            "Some recordings are set aside to check progress. After epoch %d, most are trained on too.",
             feeder.reclaims_from,
         )
     checkpoint = Checkpoint(project.checkpoint, _run_identity(project, dataset, base, extra_steps))
@@ -119,6 +122,21 @@ def train_project(
     return Trained(project.model, history, earlier, dataset.failures)
 
 
+def _is_further_lesson(base: ModelCard, dataset: Dataset) -> bool:
+    """Whether the model knows every class, and most of the recordings that were not merely reviewed."""
+    heard = {one["audio"] for one in base.provenance.get("recordings", ())}
+    is_heard = [one.fingerprint in heard for one in dataset.recordings if one.kind and not one.is_reviewed]
+    return set(dataset.class_names) <= set(base.class_names) and 2 * sum(is_heard) >= len(is_heard)
+
+
+def _gentler(project: Project) -> Settings:
+    """Shorter and in smaller steps, so that the model keeps what it knew. What the user has set stands."""
+    training = project.settings.training
+    changes = {"epochs": training.epochs // 2, "learning_rate": training.learning_rate / 3}
+    changes = {key: value for key, value in changes.items() if key not in project.chosen}
+    return project.settings.model_copy(update={"training": training.model_copy(update=changes)})
+
+
 def _set_first_thresholds(model: Path, dataset: Dataset) -> None:
     """From the field alone: clean focal recordings say nothing of false detections."""
     detector = open_model(model)
@@ -133,9 +151,7 @@ def _set_first_thresholds(model: Path, dataset: Dataset) -> None:
             card = with_choices(card, choices)
             write_card(card, model)
     if uncalibrated := [one.name for one in card.classes if not (one.calibration or one.suppress)]:
-        log.info(
-            listing("Uncalibrated at 0.5, for want of held-out, fully annotated field calls", uncalibrated, most=5)
-        )
+        log.info(listing("Classes with the usual threshold of 0.5, until you run `calibrate`", uncalibrated, most=5))
 
 
 def _run_identity(project: Project, dataset: Dataset, base: Path | None, extra_steps: Sequence["Step"]) -> str:

@@ -191,3 +191,10 @@ def test_poor_recordings_are_named_and_never_reach_training_as_nan(tmp_path, aud
         assert expected in result.stderr
     segments = build(tmp_path).balanced
     assert result.exit_code == 1 and all(np.isfinite(segments[n]).all() for n in range(len(segments)))
+
+
+def test_harmonics_in_boxes_of_their_own_say_nothing_of_the_gap_between_calls(tmp_path):
+    calls = [(begin_s + lag_s, begin_s + 0.5, "a") for begin_s in (1, 2, 3) for lag_s in (0, 0.1)]
+    annotated(tmp_path / "audio/a.wav", calls)
+    raven_katydid.init(tmp_path, field=tmp_path / "audio")
+    assert build(tmp_path).classes[0].gap_s == pytest.approx(0.8 * 0.5)

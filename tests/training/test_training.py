@@ -16,7 +16,8 @@ from raven_katydid.dataset.building import build_dataset, front_end_for
 from raven_katydid.dataset.power_store import PowerStore
 from raven_katydid.dataset.reviewed import record_verdicts
 from raven_katydid.networks.assembly import load_network
-from raven_katydid.plugin.band_power import PowerMixer
+from raven_katydid.plugin.augmentations import FixedGaussianNoise, SpeedChange
+from raven_katydid.plugin.band_power import Mixing, PowerMixer
 from raven_katydid.plugin.chains import Step
 from raven_katydid.plugin.power_feeder import PowerFeeder
 from raven_katydid.plugin.segment_feeder import SegmentFeeder
@@ -71,9 +72,9 @@ def test_each_epoch_is_shuffled_anew_and_repeats_from_its_seed(project):
 
 
 @pytest.mark.parametrize(
-    "kind, merged, has_calls", [("focal", False, False), ("field", False, True), ("focal", True, True)]
+    "kind, merged, has_calls", [("focal", False, False), ("field", False, False), ("focal", True, True)]
 )
-def test_strangers_are_background_and_come_only_from_focal_calls_of_separate_classes(project, kind, merged, has_calls):
+def test_strangers_are_background_in_every_project_of_separate_classes(project, kind, merged, has_calls):
     edit_settings(project, 'kind = "focal"', f'kind = "{kind}"')
     edit_settings(project, "[classes]", '[classes]\nmerge_into = "any"' if merged else "[classes]")
     append_settings(project, "[augmentation]\nstrangers = 1")
@@ -120,6 +121,15 @@ def test_fine_tuning_adds_classes_and_keeps_the_earlier_model(project):
     assert str(project) not in json.dumps(card) and (tuned.model / "training.png").exists()
 
 
+def test_a_model_that_knows_the_project_trains_on_for_half_the_epochs_unless_told_otherwise(project, tmp_path):
+    edit_settings(project, "segments_per_epoch = 96", "segments_per_epoch = 8")
+    append_settings(project, "validation_share = 0\nlearning_rate = 0.012")
+    first = raven_katydid.train(project, epochs=1).model
+    again = raven_katydid.train(project, from_model=first)
+    training = json.loads((again.model / "model.json").read_text())["settings"]["training"]
+    assert len(again.history["loss"]) == 10 and training["learning_rate"] == 0.012
+
+
 def test_a_nan_loss_stops_with_its_cause(project):
     class Poison(SpectroTemporal):
         def build_graph(self, spectrogram, **axes):
@@ -158,6 +168,22 @@ def test_power_is_mixed_with_the_ups_and_downs_of_mixed_waveforms(project):
     read, place = store.read(dataset.training.place(3), shift=1.3)
     exact = store.of_samples(dataset.recordings[place[0]].audio.read(*place[1:], made.segment))
     np.testing.assert_allclose(read, exact, rtol=0.01)
+
+
+def test_speed_and_hiss_do_to_power_what_they_do_to_the_waveform(project):
+    loaded = load_project(project)
+    dataset = build_dataset(loaded, front_end_for(loaded.settings))
+    made, seed = dataset.front_end, np.array([0, 0])
+    store = PowerStore(dataset.recordings, made, log_bands(made.first_bin, made.bins, 64))
+    mixing, time_s = Mixing(PowerMixer(store), np.random.default_rng(0)), np.arange(made.segment) / made.sample_rate
+    clip = np.float32(np.sin(2 * np.pi * 4000 * time_s) * np.exp(-(((time_s - 0.1) / 0.01) ** 2)))
+
+    faster = SpeedChange(factors=[1.1])
+    true, quick = store.of_samples(np.array(faster.apply(clip, seed))), faster.on_power(store.of_samples(clip), mixing)
+    assert np.unravel_index(quick.argmax(), quick.shape) == pytest.approx(divmod(true.argmax(), true.shape[1]), abs=1)
+    hiss = FixedGaussianNoise(deviations=[0.1])
+    true, quick = store.of_samples(np.array(hiss.apply(clip, seed))), hiss.on_power(store.of_samples(clip), mixing)
+    assert np.median(quick) == pytest.approx(np.median(true), rel=0.1)
 
 
 @pytest.mark.parametrize("kind", [SegmentFeeder, PowerFeeder])

@@ -26,7 +26,7 @@ def test_the_default_scenarios_are_the_papers(tmp_path):
         (2, True, "mobilenet"),
     ]
     assert {one.training.seed for one in runs} == {3} and runs[0].augmentation.overlay.probability == 0
-    assert [one.augmentation.strangers for one in runs] == [0, 0.1, 0.1, 0.1]
+    assert [one.augmentation.strangers for one in runs] == [0, 0.15, 0.15, 0.15]
 
 
 def test_runs_share_a_test_set_that_none_heard_and_only_what_changed_is_done_again(tmp_path):
