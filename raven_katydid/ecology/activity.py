@@ -60,7 +60,7 @@ def _tally(
     kind, unheard = pd.factorize(recordings.classes_not_analysed.to_numpy())
     effort = effort.assign(kind=kind[effort.span]).groupby([*place, "kind"]).seconds.sum().reset_index()
     rows = pd.Index(recordings.id).get_indexer(pd.Index(detections.recording))
-    names = pd.Index(classes, dtype="str")
+    names = pd.Index(list(classes), dtype="str")
     is_heard = np.array([[name not in some for some in unheard] for name in classes], bool).reshape(len(classes), -1)
     numbers = names.get_indexer(pd.Index(detections.label))
     own = np.flatnonzero((rows >= 0) & (numbers >= 0))
