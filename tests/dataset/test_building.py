@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -80,7 +81,7 @@ def test_background_comes_from_labels_folders_empty_tables_and_noise_but_not_fro
     assert raven_katydid.init(tmp_path, field=audio, noise=tmp_path / "noise").background_s == pytest.approx(14)
     dataset = build(tmp_path)
     segments = real(dataset.balanced)
-    names = {dataset.recordings[n].name.rpartition("/")[2] for n in segments.recording[segments.is_background]}
+    names = {Path(dataset.recordings[n].name).name for n in segments.recording[segments.is_background]}
     assert names == {"marked.wav", "empty.wav", "x.wav", "y.wav"}
 
 

@@ -6,6 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import ROOT, edit, files_in, occupancy, recording, run
 
@@ -21,11 +22,26 @@ def old(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "tests/stored/results-format-1", "old")
     for number, name in enumerate(NAMES):
-        os.utime(recording(Path("archive", name), number), ns=(0, 1_717_000_000_123_456_789 + number))
+        stored_ns = 1_717_000_000_123_456_789 + number
+        os.utime(path := recording(Path("archive", name), number), ns=(0, stored_ns))
+        if path.stat().st_mtime_ns != stored_ns:  # Windows counts in steps of 100 ns
+            restamp(str(stored_ns), str(path.stat().st_mtime_ns))
+
+
+def restamp(stored, ours):
+    edit("old/journal/run.jsonl", stored, ours)
+    for path in Path("old/scores").rglob("*.npz"):
+        with np.load(path) as file:
+            arrays = dict(file)
+        np.savez(path, **arrays | {"raven_katydid": str(arrays["raven_katydid"]).replace(stored, ours)})
 
 
 def put_audio_where_it_was():
-    edit("old/journal/run.jsonl", "/tmp/study/", json.dumps(f"{Path.cwd()}{os.sep}")[1:-1])
+    for name in [*NAMES, "río/empty.wav"]:
+        edit(
+            "old/journal/run.jsonl",
+            *map(json.dumps, [f"/tmp/study/archive/{name}", str(Path("archive", name).absolute())]),
+        )
 
 
 def test_it_opens_whole_and_counts_each_recording_once():

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -100,6 +101,7 @@ def test_a_recording_that_was_converted_to_flac_counts_once_with_its_edits(small
     assert all(Path(file).exists() for file in results.recordings.file)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
 def test_a_name_that_is_not_valid_unicode_is_stored_and_found_again(small, season):
     (season / "siteB").rename(season / os.fsdecode(b"r\xedo"))
     assert (

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 from helpers import USUAL, annotated, run, tones, write, write_audio, write_table
@@ -33,7 +34,7 @@ def project(tmp_path_factory):
 
 def test_each_fault_is_found_with_its_file_and_line(project):
     faults = raven_katydid.audit(project).faults
-    found = {kind: [(fault.file.rpartition("/")[2], fault.line) for fault in group] for kind, group in faults.items()}
+    found = {kind: [(Path(fault.file).name, fault.line) for fault in group] for kind, group in faults.items()}
     assert found == {
         "Duplicate selection": [("c.txt", 3)],
         "Past the end": [("c.txt", 4)],

@@ -123,7 +123,9 @@ def test_the_koogu_target_lists_each_recording_with_a_clean_table(tmp_path):
     write(tmp_path / "in/s/rec.txt", CLEAN, "utf-16")
     run("convert", tmp_path / "in", "--to", "koogu", "--out", tmp_path / "out")
     assert (tmp_path / "out/audio_to_table.csv").read_text() == "s/rec.wav,s/rec.Table.1.selections.txt\n"
-    assert pd.read_csv(tmp_path / "out/s/rec.Table.1.selections.txt", sep="\t").Tags.tolist() == ["grillé", "01"]
+    with (tmp_path / "out/s/rec.Table.1.selections.txt").open() as file:  # in the code page, as Koogu opens it
+        table = pd.read_csv(file, sep="\t")
+    assert table.Tags.tolist() == ["grillé", "01"]
 
 
 def test_a_missing_source_is_a_wrong_call(tmp_path):

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from helpers import annotated, append_settings, edit_settings, run, tones, write_audio
 
@@ -7,8 +9,9 @@ from raven_katydid.project.folder import load_project
 
 @pytest.fixture
 def project(tmp_path):
-    annotated(tmp_path / 'it\'s "é"' / "x.wav", [(1, 2, "cricket")], sample_rate=96_000)
-    assert run("init", tmp_path, "--field", tmp_path / 'it\'s "é"').exit_code == 0
+    folder = tmp_path / ("it's é" if os.name == "nt" else 'it\'s "é"')
+    annotated(folder / "x.wav", [(1, 2, "cricket")], sample_rate=96_000)
+    assert run("init", tmp_path, "--field", folder).exit_code == 0
     return tmp_path
 
 
