@@ -136,12 +136,7 @@ def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
             listing("Classes with one recording, validated on its last part, which flatters them", split.by_time)
         )
     if split.unvalidated:
-        log.warning(
-            listing(
-                "Classes that can spare no recording for checking progress",
-                split.unvalidated,
-            )
-        )
+        log.warning(listing("Classes that can spare no recording for checking progress", split.unvalidated))
     is_training = _is_on_side(balanced, split, front_end, validation=False)
     training = balanced.subset(is_training)
     if absent := [name for name, count in zip(names, training.per_class, strict=True) if not count]:
