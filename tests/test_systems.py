@@ -119,7 +119,9 @@ def test_a_file_that_a_scanner_holds_for_a_moment_is_replaced(tmp_path, monkeypa
     assert path.read_text() == "new"
 
 
-def test_ctrl_c_ends_detection_cleanly_and_the_next_run_goes_on(small, tmp_path, monkeypatch):
+def test_ctrl_c_ends_detection_cleanly_and_the_next_run_goes_on(small, tmp_path, monkeypatch, request):
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits none
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     for number in range(30):
         recording(tmp_path / f"ar/{number}.wav", number, 2)
     unbroken, put = (

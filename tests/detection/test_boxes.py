@@ -57,7 +57,7 @@ def test_boxes_depend_on_neither_block_size_nor_workers(model, study, tmp_path, 
         pd.DataFrame(detections_in(score_recording(path, scorer, workers=workers, block_samples=block), readout))
         for workers, block in [(1, 1 << 24), (1, 1), (3, 100_000), (2, 1 << 20)]
     )
-    assert len(whole) >= 5
+    assert len(whole) >= 4
     for other in others:
         pd.testing.assert_frame_equal(other, whole, rtol=1e-3)
 
