@@ -46,6 +46,12 @@ def ifft(spectra: Array, size: int) -> Array:
     return fft.c2c(_padded(spectra, size), (-1,), forward=False, inorm=_BY_LENGTH)
 
 
+def autocorrelation(values: Array, size: int) -> Array:
+    """At each lag from 0. A `size` of twice the length keeps the end from meeting the beginning."""
+    waves = rfft(values, size)
+    return irfft(waves * waves.conj(), size)[..., : values.shape[-1]]
+
+
 def quick_size(least: int) -> int:
     return int(fft.good_size(least, True) if fft else scipy.fft.next_fast_len(least, real=True))
 

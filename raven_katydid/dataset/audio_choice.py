@@ -15,8 +15,8 @@ from raven_katydid.audio.recording import AudioInfo, Recording
 from raven_katydid.audio.resampling import SOXR_FLAT_SHARE, read_at_rate
 from raven_katydid.audio.windows import overlapping_windows
 from raven_katydid.dataset.calls import coarse_power, find_singing
+from raven_katydid.dataset.labelled import IGNORED, LabelledRecording
 from raven_katydid.dataset.preparation import has_real_band
-from raven_katydid.dataset.sources import IGNORED, LabelledRecording
 from raven_katydid.errors import AudioError
 from raven_katydid.project.settings import BACKGROUND, AudioSettings
 from raven_katydid.spans import Spans

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from raven_katydid.annotations.frame import is_filled, rows_by_value
 from raven_katydid.audio.front_end import FRAMES_PER_CELL, FrontEnd
+from raven_katydid.dataset.labelled import REVIEWED
 from raven_katydid.dataset.labels import UNKNOWN, overlap_fraction, with_duration
 from raven_katydid.dataset.preparation import PreparedRecording
-from raven_katydid.dataset.sources import REVIEWED
 from raven_katydid.spans import Spans, overlapping_pairs
 
 HAS_BAND = "has_band"

@@ -13,10 +13,11 @@ from raven_katydid.atomic import remove_leftovers
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.cores import map_on_all_cores
 from raven_katydid.dataset.box_targets import HAS_BAND
+from raven_katydid.dataset.labelled import LabelledRecording, Survey
 from raven_katydid.dataset.noise import generated_background
 from raven_katydid.dataset.preparation import PreparedRecording, has_real_band, prepare_recording
 from raven_katydid.dataset.segments import Cutter, Segments, even_advances
-from raven_katydid.dataset.sources import LabelledRecording, Survey, report_survey, survey
+from raven_katydid.dataset.sources import report_survey, survey
 from raven_katydid.dataset.splits import Split, split_recordings
 from raven_katydid.errors import AudioError, KatydidError
 from raven_katydid.project.folder import PROJECT_FILE, Project

@@ -14,8 +14,8 @@ from raven_katydid.annotations.archive import Archive, is_blank
 from raven_katydid.annotations.frame import Columns, rows_by_value, take
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.audio.recording import AudioInfo
+from raven_katydid.dataset.labelled import Survey
 from raven_katydid.dataset.preparation import PreparedRecording
-from raven_katydid.dataset.sources import Survey
 from raven_katydid.dataset.spellings import similar_names
 from raven_katydid.errors import AudioError
 from raven_katydid.wording import counted

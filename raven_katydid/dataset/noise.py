@@ -4,10 +4,10 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import scipy.fft
 from numpy.typing import NDArray
 
 from raven_katydid.annotations.frame import complete
+from raven_katydid.audio.fourier import irfft, quick_size, rfft
 from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.audio.recording import Samples
 from raven_katydid.dataset.preparation import PreparedRecording
@@ -36,7 +36,7 @@ def generated_background(front_end: FrontEnd, folder: Path) -> PreparedRecording
 
 def _chorus(length: int, front_end: FrontEnd, random: np.random.Generator) -> Samples:
     """Several narrow bands of noise over a faint hiss. Some are steady, and the others pulse at two rates."""
-    size, top_hz = scipy.fft.next_fast_len(length, real=True), front_end.high_hz
+    size, top_hz = quick_size(length), front_end.high_hz
     white = random.standard_normal(2 * (size // 2 + 1), np.float32).view(np.complex64)
     hertz = np.linspace(top_hz / 100, front_end.sample_rate / 2, _SHAPE_POINTS)
 
@@ -49,7 +49,7 @@ def _chorus(length: int, front_end: FrontEnd, random: np.random.Generator) -> Sa
 
     def sounded(shape: NDArray[np.floating]) -> Samples:
         gains = np.repeat(np.sqrt(shape, dtype=np.float32), -(-len(white) // _SHAPE_POINTS))
-        return scipy.fft.irfft(white * gains[: len(white)], size)[:length]
+        return irfft(white * gains[: len(white)], size)[:length]
 
     hiss = 10 ** random.uniform(-4, -1.5) * (10 * hertz / top_hz) ** random.uniform(-2, 0)
     result = sounded(voices(int(random.integers(1, 5))) + hiss)
@@ -68,10 +68,10 @@ def _piece(number: int, length: int, random: np.random.Generator) -> Samples:
         return (np.round(white * random.uniform(0.2, 2)) / 32768).astype(np.float32)
     if number % 8 == 5:  # raindrops and knocks
         white[random.integers(length, size=random.integers(1, 12))] *= 10 ** random.uniform(1, 3)
-    spectrum = scipy.fft.rfft(white)
+    spectrum = rfft(white)
     share = np.linspace(0.005, 1, len(spectrum))
     slope_db = random.uniform(-7, 1) * np.log2(share) * (number % 8 != 0)
     # Only broad humps: one narrow band of noise is what a cicada sounds like.
     humps_db = np.interp(share, np.linspace(0, 1, 6), random.normal(0, 2.5, 6))
-    noise = scipy.fft.irfft(spectrum * 10 ** ((slope_db + humps_db) / 20), length)
+    noise = irfft(spectrum * 10 ** ((slope_db + humps_db) / 20), length)
     return (0.01 * noise / noise.std()).astype(np.float32)

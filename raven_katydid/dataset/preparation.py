@@ -14,7 +14,7 @@ from raven_katydid.audio.front_end import FrontEnd
 from raven_katydid.audio.recording import Recording, Samples
 from raven_katydid.audio.resampling import read_at_rate
 from raven_katydid.dataset.calls import FRAMES_PER_STEP, coarse_power, dominant_band, find_singing
-from raven_katydid.dataset.sources import IGNORED, REVIEWED, LabelledRecording
+from raven_katydid.dataset.labelled import IGNORED, REVIEWED, LabelledRecording
 from raven_katydid.dataset.store import EVERYTHING, StoredAudio, prefilter_hz, prefiltered, store, stretches_near
 from raven_katydid.errors import AudioError
 from raven_katydid.files import digest, encode, file_stamp

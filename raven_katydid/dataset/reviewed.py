@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from raven_katydid.atomic import write_bytes, write_text
-from raven_katydid.dataset.sources import reviewed_files
+from raven_katydid.dataset.verdicts import reviewed_files
 from raven_katydid.errors import KatydidError, TableError
 from raven_katydid.files import StrPath, common_folder, read_text, require_existing
 from raven_katydid.project.folder import PROJECT_FILE, Project, as_toml, checked_time_expansion, load_project, portable

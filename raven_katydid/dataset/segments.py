@@ -12,9 +12,9 @@ from raven_katydid.annotations.frame import Columns, is_filled, rows_by_value, t
 from raven_katydid.annotations.verdicts import DENIED
 from raven_katydid.audio.front_end import Framing
 from raven_katydid.audio.recording import Samples
+from raven_katydid.dataset.labelled import IGNORED, REVIEWED
 from raven_katydid.dataset.labels import UNKNOWN, soft_labels, with_duration
 from raven_katydid.dataset.preparation import PreparedRecording
-from raven_katydid.dataset.sources import IGNORED, REVIEWED
 from raven_katydid.project.settings import BACKGROUND, SegmentSettings
 from raven_katydid.spans import Spans, covered_s, expand_ranges
 

@@ -1,19 +1,15 @@
 """What each recording of a source is known to hold, from its tables or its folder's name."""
 
 import logging
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from raven_katydid.annotations.archive import Archive
-from raven_katydid.annotations.clip_labels import ClipLabel, read_clip_labels
+from raven_katydid.annotations.clip_labels import read_clip_labels
 from raven_katydid.annotations.frame import (
     UNCHECKED,
     Columns,
@@ -29,88 +25,29 @@ from raven_katydid.annotations.gathering import read_archive
 from raven_katydid.annotations.headers import SOURCE_HEADER, UNREVIEWED_HEADER
 from raven_katydid.annotations.label_column import NO_LABELS
 from raven_katydid.annotations.pairing import AudioIndex
-from raven_katydid.annotations.verdicts import DENIED, read_verdicts, reviewed_tables
+from raven_katydid.annotations.verdicts import DENIED
 from raven_katydid.audio.finding import find_recordings, original_recordings
 from raven_katydid.audio.recording import AudioInfo, audio_info
 from raven_katydid.dataset.folder_labels import WholeLabels, labels_by_folder
+from raven_katydid.dataset.labelled import (
+    IGNORED,
+    NO_CALLS,
+    LabelledRecording,
+    Survey,
+    class_of,
+    group_of,
+    is_doubtful,
+)
 from raven_katydid.dataset.spellings import similar_names
+from raven_katydid.dataset.verdicts import add_verdicts
 from raven_katydid.errors import AudioError, KatydidError, UsageError
 from raven_katydid.files import as_names, require_existing
 from raven_katydid.project.folder import checked_time_expansion
-from raven_katydid.project.settings import BACKGROUND, PRESENT, ClassSettings, Source, SourceKind
-from raven_katydid.results.named_types import typical_of_named_types
+from raven_katydid.project.settings import BACKGROUND, ClassSettings, Source, SourceKind
 from raven_katydid.spans import Spans, covered_s
 from raven_katydid.wording import counted, listing
 
 log = logging.getLogger(__name__)
-
-IGNORED = ""
-"""The class of a selection whose time is neither positive nor negative."""
-REVIEWED = "reviewed"
-"""A column that selections may have: whether the row is a verdict."""
-_MOST_OF_A_NAMED_TYPE = 300
-_NO_CALLS = frozenset({BACKGROUND, "absent"})
-_DENIAL = re.compile(r"0|false|none|negatives?|noise|silence|empty|absence|no[nt]?([ _-].*|birds?|calls?)?", re.I)
-"""Labels that a presence detector takes for absence."""
-
-
-@dataclass(frozen=True)
-class LabelledRecording:
-    path: Path
-    kind: SourceKind
-    group: str
-    """Recordings of one group stay on one side of the split."""
-    selections: Columns
-    """`label` holds each one's class, `BACKGROUND` or `IGNORED`. Times and bands are the true ones."""
-    fully_annotated: bool
-    folder_classes: tuple[str, ...] = ()
-    """Set when all that we know is that these classes call somewhere in the recording."""
-    time_expansion: int | None = None
-
-    def mixed_down(self) -> "LabelledRecording":
-        return replace(self, selections=self.selections | {"channel": np.ones_like(self.selections["channel"])})
-
-
-@dataclass
-class Survey:
-    recordings: list[LabelledRecording] = field(default_factory=list)
-    archives: list[Archive] = field(default_factory=list)
-    labels: set[str] = field(default_factory=set)
-    """As the user wrote them, before any renaming."""
-    clip_labels: dict[ClipLabel, bool] = field(default_factory=dict)
-    """Whether each row's recording is among these."""
-    notices: list[str] = field(default_factory=list)
-
-    @property
-    def failures(self) -> list[str]:
-        return [message for archive in self.archives for message in archive.failures.values()]
-
-    @property
-    def selections(self) -> Columns:
-        return concatenate([recording.selections for recording in self.recordings])
-
-    @property
-    def class_names(self) -> list[str]:
-        names = {*self.selections["label"], *(name for one in self.recordings for name in one.folder_classes)}
-        return sorted(name for name in names if name and name != BACKGROUND)
-
-
-def class_of(label: str, classes: ClassSettings) -> str:
-    label = unicodedata.normalize("NFC", label)
-    name = classes.rename.get(label, label)
-    if not name or label in classes.ignore or name in classes.ignore or _is_doubtful(label, classes):
-        return IGNORED
-    if name.casefold() in _NO_CALLS:
-        return BACKGROUND
-    if classes.merge_into:
-        is_target = name in (*classes.keep, PRESENT, classes.merge_into)
-        return classes.merge_into if is_target or not (classes.keep or _DENIAL.fullmatch(name)) else BACKGROUND
-    return name if not classes.keep or name in classes.keep else classes.reject
-
-
-def _is_doubtful(label: str, classes: ClassSettings) -> bool:
-    """As a class of its own, "bat?" would teach the network that these bats are no bats."""
-    return "?" in (label[:1], label.rstrip(")")[-1:]) and label not in classes.rename and label not in classes.keep
 
 
 def sources_from(
@@ -173,9 +110,9 @@ def survey(sources: Sequence[Source], classes: ClassSettings) -> Survey:
         _add_source(found, source, paths, classes)
         found.archives[-1].keep_only_tables_of(paths)
     for source in (source for source in sources if source.verdicts):
-        _add_verdicts(found, source, classes)
+        add_verdicts(found, source, classes)
     _account_for_clip_labels(found, sources)
-    if doubtful := sorted(label for label in found.labels if _is_doubtful(label, classes)):
+    if doubtful := sorted(label for label in found.labels if is_doubtful(label, classes)):
         found.notices.append(listing("Labels with a question mark, whose time is left out", doubtful, most=5))
     if classes.merge_into:
         merged = sorted(label for label in found.labels if class_of(label, classes) == classes.merge_into)
@@ -223,7 +160,7 @@ def _add_source(found: Survey, source: Source, paths: list[Path], classes: Class
         path
         for path in paths
         if source.kind == "noise"
-        or not _NO_CALLS.isdisjoint(map(str.casefold, path.parent.relative_to(root.parent).parts))
+        or not NO_CALLS.isdisjoint(map(str.casefold, path.parent.relative_to(root.parent).parts))
         or (path in whole_labels and {class_of(name, classes) for name in whole_labels[path].present} == {BACKGROUND})
     }
     label_columns = (NO_LABELS,) if source.folder_labels or source.kind == "noise" else source.label_columns
@@ -262,77 +199,10 @@ def _add_source(found: Survey, source: Source, paths: list[Path], classes: Class
             if not folder_classes:
                 continue
         cut_from = next(filter(None, selections.get(SOURCE_HEADER, ())), str(path))
-        group = _group(path, root, source.keep_together) if source.keep_together else cut_from
+        group = group_of(path, root, source.keep_together) if source.keep_together else cut_from
         found.recordings.append(
             LabelledRecording(path, source.kind, group, selections, fully_annotated, folder_classes, time_expansion)
         )
-
-
-def reviewed_files(verdicts: Sequence[Path]) -> set[Path]:
-    """Where the tables, and the types that were named, say that their recordings are."""
-    return _files_of(verdicts, _of_named_types(verdicts))
-
-
-def _files_of(verdicts: Sequence[Path], named: Columns) -> set[Path]:
-    judged = {table.path.parent / file for table in reviewed_tables(verdicts) for file in set(table.columns["file"])}
-    return judged | set(map(Path, named["file"]))
-
-
-def _of_named_types(verdicts: Sequence[Path]) -> Columns:
-    return concatenate([typical_of_named_types(folder, _MOST_OF_A_NAMED_TYPE) for folder in verdicts])
-
-
-def _add_verdicts(found: Survey, source: Source, classes: ClassSettings) -> None:
-    """To the recordings that are there already, or else as new ones."""
-    files = _files_of(source.verdicts, named := _of_named_types(source.verdicts))
-    # A whole archive is slow to list.
-    if not all(file.is_relative_to(source.path) and file.is_file() for file in files):
-        within = set(map(Path, original_recordings(source.path, {}))) if source.path.is_dir() else {source.path}
-        # The review may have gone on, at other sites, since it was added to the project.
-        stems = {file.stem for file in within}
-        beyond = {file for file in files if not file.is_relative_to(source.path) and file.is_file()}
-        files = within | {file for file in beyond if file.stem not in stems and not source.keep_together}
-    audio, known_labels = AudioIndex(sorted(files)), [*found.labels, *found.class_names, *set(named["label"])]
-    reviewed = read_verdicts(source.verdicts, audio, classes=known_labels).as_annotations()
-    for file, rows in rows_by_value(named["file"]).items():
-        if not (path := audio.find(file, source.verdicts[0])):
-            raise KatydidError(f"{source.path}: lacks {file}, which holds sounds of a type that you named.")
-        named["file"][rows] = str(path)
-    if counts := [f"{name} ({count})" for name, count in sorted(Counter(named["label"]).items())]:
-        found.notices.append(listing("Types that you named, whose typical sounds count though unreviewed", counts))
-        reviewed = concatenate([reviewed, complete({**named, DENIED: ""})])
-    found.labels.update(reviewed["label"])
-    for column in ("label", DENIED):
-        reviewed[column] = np.array([class_of(label, classes) for label in reviewed[column]], object)
-    # A false detection of a class that is no longer trained says nothing of the others.
-    reviewed["label"][(reviewed["label"] == BACKGROUND) & (reviewed[DENIED] == IGNORED)] = IGNORED
-    reviewed[REVIEWED] = np.ones(len(reviewed["label"]), bool)
-    number_of = {one.path: number for number, one in enumerate(found.recordings)}
-    for file, rows in rows_by_value(reviewed["file"]).items():
-        if (path := Path(file)) not in number_of:
-            group = _group(path, source.path, source.keep_together) if source.keep_together else file
-            number_of[path] = len(found.recordings)
-            found.recordings.append(
-                LabelledRecording(path, source.kind, group, concatenate([]), False, (), source.time_expansion)
-            )
-        known, selections = found.recordings[number_of[path]], take(reviewed, rows)
-        if known.folder_classes:  # its calls are found from the audio
-            continue
-        with suppress(AudioError):  # reported when its audio is read
-            selections = slowed(selections, 1 / audio_info(path, known.time_expansion).time_expansion)
-        selections = _without_known_calls(selections, known.selections)
-        found.recordings[number_of[path]] = replace(known, selections=concatenate([known.selections, selections]))
-
-
-def _without_known_calls(new: Columns, known: Columns) -> Columns:
-    """A call that is confirmed in a second review is still one call."""
-    is_known = np.zeros(len(new["label"]), bool)
-    for name, channel in set(zip(known["label"], known["channel"], strict=True)):
-        if name not in (IGNORED, BACKGROUND):
-            rows, own = ((one["label"] == name) & (one["channel"] == channel) for one in (new, known))
-            spans = Spans.of_rows(new)[rows]
-            is_known[rows] = covered_s(spans, Spans.of_rows(known)[own]) > spans.duration_s / 2
-    return take(new, ~is_known)
 
 
 def _relabelled(selections: Columns, whole: WholeLabels | None, is_background: bool) -> Columns:
@@ -400,10 +270,3 @@ def _account_for_clip_labels(found: Survey, sources: Sequence[Source]) -> None:
     rows = [row for row, is_placed in found.clip_labels.items() if not is_placed]
     if lost := [f"{row.table}, line {row.line} ({row.file})" for row in rows if not row.beside.is_file()]:
         found.notices.append(listing("Labelled recordings that were not found", lost))
-
-
-def _group(path: Path, root: Path, pattern: str) -> str:
-    match = re.search(pattern, path.relative_to(root).as_posix())
-    if match is None:
-        raise KatydidError(f"{path}: its path does not match keep_together ({pattern}) in project.toml.")
-    return "/".join(part or "" for part in match.groups()) or match[0]

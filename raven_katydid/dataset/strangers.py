@@ -5,9 +5,9 @@ to the nearest class.
 """
 
 import numpy as np
-import scipy.fft
 from numpy.typing import NDArray
 
+from raven_katydid.audio.fourier import irfft, quick_size, rfft
 from raven_katydid.audio.front_end import FrontEnd, power
 from raven_katydid.audio.recording import Samples
 from raven_katydid.dataset.segments import Segments
@@ -33,10 +33,10 @@ def stranger(call: Samples, front_end: FrontEnd, random: np.random.Generator) ->
     """The same rhythm at a clearly different pitch within the band, or None if the band has no room for that."""
     if (shift_hz := _shift_hz(power(call, front_end), front_end, random)) is None:
         return None
-    size = scipy.fft.next_fast_len(len(call), real=True)
+    size = quick_size(len(call))
     # What leaves at one end comes in at the other, or a silent band would give the stranger away.
-    spectrum = np.roll(scipy.fft.rfft(call, size), round(shift_hz * size / front_end.sample_rate))
-    return scipy.fft.irfft(spectrum, size)[: len(call)]
+    spectrum = np.roll(rfft(call, size), round(shift_hz * size / front_end.sample_rate))
+    return irfft(spectrum, size)[: len(call)]
 
 
 def stranger_power(call: Samples, front_end: FrontEnd, random: np.random.Generator) -> Samples | None:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from raven_katydid.audio.fourier import irfft, rfft
+from raven_katydid.audio.fourier import autocorrelation
 
 _SHORTEST_PERIOD_S = 0.002
 _MOST_LAGS = 1000
@@ -60,8 +60,7 @@ def _period(amplitude: Values, shortest: int) -> float:
     swing = amplitude - (amplitude.mean() if count < 1200 else smoothed(amplitude, 200))
     if np.square(swing).sum() * count < (_LEAST_SWING * amplitude.sum()) ** 2:
         return 0
-    waves = rfft(swing, size)
-    likeness = irfft(waves * waves.conj(), size)[: min(count, _MOST_LAGS)]
+    likeness = autocorrelation(swing, size)[:_MOST_LAGS]
     rise = likeness - np.minimum.accumulate(likeness)
     middle = likeness[1:-1]
     lags = 1 + np.flatnonzero((middle > likeness[:-2]) & (middle >= likeness[2:]) & (rise[1:-1] > 0.25 * likeness[0]))

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from raven_katydid.dataset.sources import Survey, report_survey, sources_from, survey
+from raven_katydid.dataset.labelled import Survey
+from raven_katydid.dataset.sources import report_survey, sources_from, survey
 from raven_katydid.errors import KatydidError, UsageError
 from raven_katydid.files import Paths, StrPath, absolute, as_names, as_paths
 from raven_katydid.model.card import ModelCard

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from raven_katydid.annotations.frame import Columns, complete, concatenate, is_filled, rows_by_value, take
 from raven_katydid.annotations.verdicts import DENIED
 from raven_katydid.audio.recording import AudioInfo
-from raven_katydid.dataset.sources import IGNORED, LabelledRecording
+from raven_katydid.dataset.labelled import IGNORED, LabelledRecording
 from raven_katydid.evaluation.boxes import Boxes
 from raven_katydid.evaluation.matching import Resolution
 from raven_katydid.project.settings import BACKGROUND

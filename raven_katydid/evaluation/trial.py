@@ -14,7 +14,8 @@ from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.audio.recording import AudioInfo
 from raven_katydid.cores import map_on_all_cores
 from raven_katydid.dataset.koogu_clips import read_class_list
-from raven_katydid.dataset.sources import LabelledRecording, audio_infos
+from raven_katydid.dataset.labelled import LabelledRecording
+from raven_katydid.dataset.sources import audio_infos
 from raven_katydid.detection.raw_scores import read_scores
 from raven_katydid.detection.readout import Readout, Timeline, reopened
 from raven_katydid.detection.scanning import Listening, scan_with_progress

@@ -20,10 +20,10 @@ from raven_katydid.audio.recording import Recording
 from raven_katydid.audio.resampling import read_at_rate
 from raven_katydid.cores import map_on_all_cores
 from raven_katydid.dataset.koogu_clips import write_class_list, write_clips
+from raven_katydid.dataset.labelled import IGNORED
 from raven_katydid.dataset.labels import soft_labels
 from raven_katydid.dataset.preparation import PreparedRecording
 from raven_katydid.dataset.segments import Cutter
-from raven_katydid.dataset.sources import IGNORED
 from raven_katydid.dataset.store import EVERYTHING, store, stretches_near
 from raven_katydid.errors import UsageError
 from raven_katydid.files import StrPath, absolute, read_text

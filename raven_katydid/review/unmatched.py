@@ -11,7 +11,7 @@ from raven_katydid.annotations.frame import Columns, rows_by_value, take
 from raven_katydid.annotations.gathering import read_archive
 from raven_katydid.annotations.headers import MODEL_HEADER
 from raven_katydid.annotations.pairing import AudioIndex
-from raven_katydid.dataset.sources import class_of
+from raven_katydid.dataset.labelled import class_of
 from raven_katydid.errors import KatydidError
 from raven_katydid.evaluation.annotated import class_rules
 from raven_katydid.evaluation.boxes import Boxes, overlapping

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
-from raven_katydid.audio.fourier import irfft, quick_size, rfft
+from raven_katydid.audio.fourier import autocorrelation, quick_size
 from raven_katydid.audio.recording import Samples
 from raven_katydid.detection.pulses import smoothed
 from raven_katydid.search.sounds import Sound, Spectrogram, Values, around, means_between, pooled, running_sum
@@ -157,8 +157,7 @@ class Calls:
         elapsed = running_sum(weights)
         risen = np.interp(_QUARTERS * elapsed[-1], elapsed, running_sum(weights * centres))
         contour = (risen[1:] - risen[:-1]) * 4 / elapsed[-1]
-        size = quick_size(2 * len(envelope))
-        likeness = irfft(np.square(np.abs(rfft(envelope**0.75, size))) + 0j, size)[: len(envelope)]
+        likeness = autocorrelation(envelope**0.75, quick_size(2 * len(envelope)))
         rhythm = np.convolve(means_between(likeness / likeness[0], _LAGS_S / hop_s), _BLUR, "same")
         width, duration_s = pitches[-1] - pitches[0], len(envelope) * hop_s
         single = [math.log(width + 0.02), math.log(duration_s + 0.01), sweep, math.log(hoarseness + 0.01)]

@@ -17,7 +17,7 @@ from raven_katydid.audio.finding import find_recordings
 from raven_katydid.audio.front_end import USABLE_SHARE
 from raven_katydid.audio.recording import AUDIO_SUFFIXES, Recording
 from raven_katydid.dataset.folder_labels import labels_by_folder
-from raven_katydid.dataset.sources import IGNORED, class_of
+from raven_katydid.dataset.labelled import IGNORED, class_of
 from raven_katydid.errors import KatydidError, UsageError
 from raven_katydid.files import require_existing
 from raven_katydid.project.settings import BACKGROUND, ClassSettings

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from raven_katydid.audio.fourier import irfft, rfft
+from raven_katydid.audio.fourier import autocorrelation, rfft
 from raven_katydid.detection.pulses import smoothed
 from raven_katydid.search.sounds import Sound, Spectrogram, Values, around, means_between
 
@@ -95,7 +95,7 @@ def _rhythm(amplitude: Values, hop_s: float) -> Values:
     rates = [0.2 * gaussian_filter1d(beats, 1.7)[:48:2], 0.19 * sharp[48:]]
     peaks = (sharp - gaussian_filter1d(beats, 5))[::2]
     swing = amplitude - smoothed(amplitude, 200)
-    likeness = irfft(np.square(np.abs(rfft(swing, 2 * size))) + 0j, 2 * size)[: len(swing)]
+    likeness = autocorrelation(swing, 2 * size)
     likeness = means_between(likeness / (likeness[0] + 1e-30), _LAGS_S / hop_s)
     return np.concatenate([*rates, 0.18 * peaks, 0.28 * likeness, 0.3 * levels, [0.17 * roughness]])
 

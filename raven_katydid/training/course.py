@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from raven_katydid.annotations.frame import free_name
 from raven_katydid.atomic import atomic_folder, is_free, move
 from raven_katydid.audio.front_end import FrontEnd
+from raven_katydid.cores import blas_on_one_thread
 from raven_katydid.dataset.building import Dataset, build_dataset, front_end_for, model_front_end
 from raven_katydid.dataset.sampling import class_weights
 from raven_katydid.errors import KatydidError
@@ -108,7 +108,7 @@ def train_project(
             feeder.reclaims_from,
         )
     checkpoint = Checkpoint(project.checkpoint, _run_identity(project, dataset, base, extra_steps))
-    with threadpool_limits(1, "blas"):  # its idle threads would spin on the cores that the network needs
+    with blas_on_one_thread():
         history = fit(taught, feeder, regimen, checkpoint)
 
     course = {"segments": settings.epochs * feeder.epoch_size, "history": history}

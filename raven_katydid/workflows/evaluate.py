@@ -10,7 +10,7 @@ from raven_katydid.annotations.pairing import AudioIndex
 from raven_katydid.annotations.verdicts import read_verdicts
 from raven_katydid.conversion.foreign import open_any_model
 from raven_katydid.dataset.koogu_clips import CLASSES_FILE
-from raven_katydid.dataset.sources import LabelledRecording, Survey
+from raven_katydid.dataset.labelled import LabelledRecording, Survey
 from raven_katydid.detection.grouping import GROUPINGS
 from raven_katydid.errors import KatydidError, UsageError, require_choice
 from raven_katydid.evaluation import metrics

@@ -17,7 +17,8 @@ from raven_katydid.atomic import write_text
 from raven_katydid.conversion.foreign import open_any_model
 from raven_katydid.conversion.saving import write_model
 from raven_katydid.dataset.building import build_dataset, front_end_for
-from raven_katydid.dataset.sources import LabelledRecording, survey
+from raven_katydid.dataset.labelled import LabelledRecording
+from raven_katydid.dataset.sources import survey
 from raven_katydid.errors import KatydidError, UsageError, require_choice
 from raven_katydid.evaluation.annotated import AnnotationOptions, annotated_audio
 from raven_katydid.evaluation.detectors import matching_for

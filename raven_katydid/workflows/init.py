@@ -12,17 +12,9 @@ from raven_katydid.annotations.frame import is_filled
 from raven_katydid.atomic import write_text
 from raven_katydid.audio.recording import AudioInfo
 from raven_katydid.dataset.audio_choice import LONG_SEGMENT_S, are_long_songs, choose_audio, choose_clip_s
+from raven_katydid.dataset.labelled import Survey, class_of
 from raven_katydid.dataset.reviewed import reviewed_source
-from raven_katydid.dataset.sources import (
-    DENIED,
-    Survey,
-    audio_infos,
-    class_of,
-    expansion_notice,
-    report_survey,
-    sources_from,
-    survey,
-)
+from raven_katydid.dataset.sources import DENIED, audio_infos, expansion_notice, report_survey, sources_from, survey
 from raven_katydid.errors import KatydidError, UsageError, require_choice
 from raven_katydid.files import Paths, StrPath, absolute, as_names, as_paths
 from raven_katydid.project.folder import PROJECT_FILE, as_toml, portable, settings_from

@@ -4,7 +4,7 @@ import numpy as np
 
 from raven_katydid.annotations.frame import complete
 from raven_katydid.audio.recording import AudioInfo
-from raven_katydid.dataset.sources import LabelledRecording
+from raven_katydid.dataset.labelled import LabelledRecording
 from raven_katydid.evaluation.calibration import from_annotations
 from raven_katydid.evaluation.detectors import FromTables
 from raven_katydid.evaluation.matching import Resolution
