@@ -1,6 +1,7 @@
 """What Windows has and Wine 8 lacks. `windows-python` has its Python import this first, as sitecustomize."""
 
 import _winapi
+import ctypes
 import ntpath
 import sys
 
@@ -21,3 +22,6 @@ def _name_of_any_length(path):
 
 
 ntpath._getfinalpathname = _name_of_any_length
+
+# Wine's desktop keeps the pipes of the process that first needs it. If that is a child, its parent waits forever.
+ctypes.windll.user32.GetDesktopWindow()
