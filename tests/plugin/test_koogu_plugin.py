@@ -1,5 +1,6 @@
 import json
 import pickle
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -24,7 +25,7 @@ def test_the_reader_pickles_and_gives_koogus_five_lists(tmp_path):
     rows = "".join(f"1|{view} 1|2|12|13|100|900|D:\\b.wav|2|a\n" for view in ("Waveform", "Spectrogram"))
     table = write(tmp_path / "t.txt", f"{USUAL}|Begin Path|File Offset (s)|Species\n{rows}")
     reader = pickle.loads(pickle.dumps(AnnotationReader(True, audio=tmp_path)))
-    assert reader(str(table), multi_file=True) == ([[2, 3]], [[100, 900]], ["a"], [1], ["night1/b.wav"])
+    assert reader(str(table), multi_file=True) == ([[2, 3]], [[100, 900]], ["a"], [1], [str(Path("night1/b.wav"))])
     assert AnnotationReader()(str(table), multi_file=False) == ([[2, 3]], None, ["a"], [1], None)
 
 
