@@ -2,15 +2,14 @@
 
 python benchmarks/boxes.py DATA WORK --only bats
 
-Finished models are kept in WORK. The parts that end in `before` compare with an earlier copy of this project,
-whose packages are in the folder that RAVEN_KATYDID_BEFORE names.
+Finished models are kept in WORK.
 """
 
 from pathlib import Path
 
 import numpy as np
 from accuracy import SEEDS, field_events, project, read, run, simulated
-from common import arguments, before, fresh, ours
+from common import arguments, fresh, ours
 from hard_study import FORESTS, night
 
 from raven_katydid import read_results
@@ -86,36 +85,16 @@ def measuring_errors(model, audio, scenes, work):
     return np.abs(np.array(errors) - 1)
 
 
-def copy_of(folder, to):
-    to.mkdir()
-    (to / "project.toml").write_text((folder / "project.toml").read_text().partition("[[experiment")[0])
-    return to
-
-
-def training_before(data, work, seeds):
-    folder, _, _ = simulated(data, work)
-    for name, program in [("Before", before), ("Now", ours)]:
-        took = program("train", copy_of(folder, fresh(work / "timed")))
-        print(f"{name}: training on the simulated set takes {took.seconds:.0f} s and {took.peak_mb:.0f} MB", flush=True)
-
-
-def birds_before(data, work, seeds):
-    folder, validation, _ = field_events(data, work)
-    if not (work / "B-before/model").exists():
-        before("train", copy_of(folder, fresh(work / "B-before")))
-    before("detect", work / "B-before/model", validation, "--out", fresh(work / "detected-before"))
-    for title, detector in [
-        ("its own detections", "detected-before"),
-        ("its model, boxed from the audio", "B-before/model"),
-    ]:
-        show_fit(
-            f"nips4bplus before, {title}",
-            [evaluated(work / detector, validation, work, "--ignore", "Unknown", "--matching", "default")],
-        )
+def training(data, work, seeds):
+    settings = (simulated(data, work)[0] / "project.toml").read_text().partition("[[experiment")[0]
+    (folder := fresh(work / "timed")).mkdir()
+    (folder / "project.toml").write_text(settings)
+    took = ours("train", folder)
+    print(f"Training on the simulated set takes {took.seconds:.0f} s and {took.peak_mb:.0f} MB", flush=True)
 
 
 if __name__ == "__main__":
-    names = ["bats", "roadside", "birds", "forest", "birds_before", "training_before"]
+    names = ["bats", "roadside", "birds", "forest", "training"]
     work, parts, data, seeds = arguments(__doc__, names, needs_data=True, seeds=SEEDS)
     for part in parts:
         globals()[part](data, work, seeds)

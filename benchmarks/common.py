@@ -79,13 +79,6 @@ def ours(*command):
     return timed(shutil.which("raven-katydid", path=Path(sys.executable).parent), *command)
 
 
-def before(*command):
-    """The command of the earlier copy of this project that RAVEN_KATYDID_BEFORE names."""
-    return timed(
-        sys.executable, "-P", "-m", "raven_katydid", *command, env={"PYTHONPATH": os.environ["RAVEN_KATYDID_BEFORE"]}
-    )
-
-
 def koogu(*command, onednn=None):
     """One task of koogu_side.py, which times itself so that its start-up does not count."""
     env = {"TF_USE_LEGACY_KERAS": "1", "TF_CPP_MIN_LOG_LEVEL": "3"}

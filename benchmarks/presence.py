@@ -7,6 +7,8 @@ import json
 
 import numpy as np
 import soundfile
+from accuracy import SEEDS
+from boxes import show
 from common import arguments, fresh, mixed, ours, rms
 from scipy import signal
 
@@ -43,9 +45,9 @@ def field_set(data, work):
     return folder
 
 
-def run(data, work, network, augmentation):
+def run(data, work, network, augmentation, seed):
     """`infusion` is the presence recipe as it comes, given the training insects as noise."""
-    folder, birds = work / f"presence-{network}-{augmentation}", data / "nips4bplus"
+    folder, birds = work / f"presence-{network}-{augmentation}-{seed}", data / "nips4bplus"
     labels = ["--labels", birds / "files.csv", "--label-column", "bird_present"]
     if not (folder / "project.toml").exists():
         noise = ["--noise", data / "insectset32" / "train"] * (augmentation == "infusion")
@@ -53,7 +55,7 @@ def run(data, work, network, augmentation):
         with (folder / "project.toml").open("a") as file:
             file.write(f"[augmentation.field]\n{AUGMENTATIONS.get(augmentation, '')}\n")
     if not (folder / "model").exists():
-        (folder / "seconds").write_text(str(ours("train", folder, "--network", network).seconds))
+        (folder / "seconds").write_text(str(ours("train", folder, "--network", network, "--seed", seed).seconds))
     field = field_set(data, work)
     sets = f"clean={birds / 'validation'}", f"field={field}"
     ours("evaluate", folder / "model", *sets, *labels, "--labels", field / "labels.csv", "--out", fresh(folder / "out"))
@@ -61,13 +63,13 @@ def run(data, work, network, augmentation):
     clean, noisy, gap = *metrics["sets"].values(), metrics["gaps"]["field"]
     minutes = float((folder / "seconds").read_text()) / 60
     print(
-        f"{network}, {augmentation}: {minutes:.1f} min, clean {clean['auroc']:.3f} "
+        f"{network}, {augmentation}, seed {seed}: {minutes:.1f} min, clean {clean['auroc']:.3f} "
         f"{clean['intervals']['auroc']}, field {noisy['auroc']:.3f}, gap {gap['auroc']:.3f} {gap['intervals']['auroc']}"
     )
     return clean["auroc"], noisy["auroc"]
 
 
-def loudness(data, work):
+def loudness(data, work, seeds):
     """The level of a clip's loudest 50 ms above 1 kHz, where wind and traffic do not drown the birds."""
 
     def level(path):
@@ -85,18 +87,24 @@ def loudness(data, work):
     print(f"loudness: clean {area(clean):.3f}, field {area(noisy):.3f}")
 
 
-def stream(data, work):
-    clean, noisy = run(data, work, "stream", "none")
-    for augmentation in ("infusion", "paper"):
-        _, better = run(data, work, "stream", augmentation)
-        print(f"  wins back {(better - noisy) / (clean - noisy):.0%}")
+def stream(data, work, seeds):
+    figures = {}
+    for name in ("infusion", "none"):
+        clean, field = figures[name] = np.transpose([run(data, work, "stream", name, seed) for seed in range(seeds)])
+        show(f"stream, {name}", clean=clean, field=field)
+    (clean, field), (_, better) = (np.mean(figures[name], axis=1) for name in ("none", "infusion"))
+    print(f"  wins back {(better - field) / (clean - field):.0%}")
 
 
-def crnn(data, work):
-    run(data, work, "crnn", "infusion")
+def paper(data, work, seeds):
+    run(data, work, "stream", "paper", 0)
+
+
+def crnn(data, work, seeds):
+    run(data, work, "crnn", "infusion", 0)
 
 
 if __name__ == "__main__":
-    work, parts, data = arguments(__doc__, ["loudness", "stream", "crnn"], needs_data=True)
+    work, parts, data, seeds = arguments(__doc__, ["loudness", "stream", "paper", "crnn"], needs_data=True, seeds=SEEDS)
     for part in parts:
-        globals()[part](data, work)
+        globals()[part](data, work, seeds)

@@ -1,15 +1,11 @@
-"""Large results folders, lower sample rates, and `detect` beside another copy of this project.
+"""Large results folders, and lower sample rates."""
 
-`--only speed_before` needs RAVEN_KATYDID_BEFORE to name a folder that holds that copy's packages.
-"""
-
-import statistics
 import sys
 
 import numpy as np
 import soundfile
 import soxr
-from common import arguments, before, fresh, ours, study, timed, trained
+from common import arguments, fresh, ours, study, timed, trained
 
 from raven_katydid import read_results
 
@@ -55,22 +51,6 @@ def large(work):
     print(f"activity: {run.seconds:.1f} s, {run.peak_mb:.0f} MB")
 
 
-def speed_before(work):
-    """Turn and turn about, each with the model of its own demo."""
-    programs = {"before": before, "now": ours}
-    for name, program in programs.items():
-        if not (work / f"demo-{name}").exists():
-            program("demo", work / f"demo-{name}")
-    for count, seconds in [(24, 600), (4000, 3)]:
-        times = {"before": [], "now": []}
-        for _ in range(5):
-            for name, program in programs.items():
-                options = [work / f"demo-{name}/model", archive(work, count, seconds), "--out", fresh(work / "out")]
-                times[name].append(program("detect", *options).seconds)
-        medians = ", ".join(f"{name} {statistics.median(own):.2f} s" for name, own in times.items())
-        print(f"{count} files of {seconds} s: {medians}", flush=True)
-
-
 def rates(work):
     """The demo's detections of each class, in its nights as they are and resampled."""
     for seed in range(3):
@@ -93,6 +73,6 @@ def rates(work):
 
 
 if __name__ == "__main__":
-    work, parts = arguments(__doc__, ["large", "rates", "speed_before"])
+    work, parts = arguments(__doc__, ["large", "rates"])
     for part in parts:
         globals()[part](work)
