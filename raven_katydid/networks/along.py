@@ -10,17 +10,10 @@ from raven_katydid.networks.assembly import power_trunk, split_features
 from raven_katydid.networks.spectrogram import Tensor
 
 
-def score_along(network: keras.Model, spectrograms: Tensor, front_end: FrontEnd, *, training: bool = False) -> Tensor:
-    """From [stretches, bins, frames] to [stretches, scores, classes], on the grid of `front_end.scored`."""
-    features = network.get_layer("trunk")(spectrograms, training=training)
-    features, _ = split_features(features, network.get_layer("head"))
-    return scores_from(network, features, ops.shape(spectrograms)[2], front_end, training=training)
-
-
 def scores_from(
     network: keras.Model, features: Tensor, frames: Tensor, front_end: FrontEnd, *, training: bool = False
 ) -> Tensor:
-    """The same, given what the trunk made of that many frames."""
+    """From what the trunk made of that many frames to [stretches, scores, classes], on `front_end.scored`'s grid."""
     trunk, head, scores = map(network.get_layer, ("trunk", "head", "scores"))
     if front_end.per_frame:
         return scores(head(features, training=training))
