@@ -30,7 +30,7 @@ MOST_VALIDATION_SEGMENTS = 640
 _EPOCH_LIMITS, _LIMITS_WITH_BOXES = (1600, 9600), (2400, 4800)
 """A segment teaches more when it says where its calls are."""
 _USUAL_SEGMENT_S = 0.8
-_CLIP_ROUNDS, _QUICK_CLIP_ROUNDS = 1.5, 4
+_CLIP_ROUNDS, _QUICK_CLIP_ROUNDS = 1.5, 10
 """An epoch's clips for each that holds a call. `stream` has time for more."""
 
 

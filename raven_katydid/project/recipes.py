@@ -129,6 +129,6 @@ RECIPES: dict[str, Values] = {
             **_NOTHING_MIXED_IN,
             "lower_rates": _LOWER_RATES,
         },
-        "training": {"clip_s": 10, "batch_size": 16, "optimizer": "adam", "learning_rate": 0.002},
+        "training": {"clip_s": 10, "batch_size": 16, "learning_rate": 0.01},
     },
 }
