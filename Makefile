@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 # The demo needs a new folder, and an earlier one may hold your own experiments.
 DEMO ?= $(if $(wildcard demo),demo-$(shell date +%Y%m%d-%H%M%S),demo)

@@ -23,12 +23,12 @@ NOISE = re.compile(
 HELP_S = 0.3
 WINDOWS_ON_ARM = "aarch64-pc-windows-msvc"
 PLATFORMS = {  # the oldest and newest Python, and whether it can train
-    "x86_64-pc-windows-msvc": ("3.11", "3.14", True),
-    WINDOWS_ON_ARM: ("3.12", "3.14", False),
-    "aarch64-apple-darwin": ("3.11", "3.14", True),
-    "x86_64-apple-darwin": ("3.11", "3.13", False),
-    "x86_64-manylinux_2_28": ("3.11", "3.14", True),
-    "aarch64-manylinux_2_28": ("3.11", "3.14", True),
+    "x86_64-pc-windows-msvc": ("3.13", "3.14", True),
+    WINDOWS_ON_ARM: ("3.13", "3.14", False),
+    "aarch64-apple-darwin": ("3.13", "3.14", True),
+    "x86_64-apple-darwin": ("3.13", "3.13", False),
+    "x86_64-manylinux_2_28": ("3.13", "3.14", True),
+    "aarch64-manylinux_2_28": ("3.13", "3.14", True),
 }
 OLDEST_MACOS = "14.0"
 

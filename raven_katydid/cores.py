@@ -5,21 +5,15 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from raven_katydid.progress import track
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 
 def usable_cores() -> int:
     """Cores that this process may use, which under a cluster's scheduler is fewer than the machine has."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def blas_on_one_thread() -> AbstractContextManager[object]:
@@ -32,7 +26,9 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def map_on_all_cores(work: Callable[[Item], Result], items: Sequence[Item], description: str) -> list[Result]:
+def map_on_all_cores[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], description: str
+) -> list[Result]:
     results = []
     pool = ThreadPoolExecutor(usable_cores())
     try:

@@ -40,8 +40,8 @@ class Bands:
         return np.maximum(result, self._by_frame(self._floor_share * peaks), out=result)
 
     def levels(self, power: Samples) -> Samples:
-        result = np.log(power)
-        result -= self._by_frame(self._by_advance(result.mean(axis=0)).mean(axis=1))
+        result: Samples = np.log(power)
+        result -= self._by_frame(self._by_advance(result.mean(axis=0, dtype=np.float32)).mean(axis=1))
         result *= DB_PER_NEPER
         return result
 

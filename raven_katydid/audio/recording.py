@@ -176,7 +176,7 @@ class Recording:
             if not max(highest, -lowest) < _LARGEST_SAMPLE or np.isnan(lowest):
                 self._invalid_samples += _silence_invalid(block)
                 lowest, highest = block.min(), block.max()
-            self._lowest, self._highest = min(self._lowest, lowest), max(self._highest, highest)
+            self._lowest, self._highest = min(self._lowest, float(lowest)), max(self._highest, float(highest))
             if _FULL_SCALE <= max(highest, -lowest) <= 1:  # floats that pass 1 were not clipped
                 self._clipped_samples += int(np.count_nonzero(np.abs(block) >= _FULL_SCALE))
             self._checksum.update(block.view(np.uint32).sum(dtype=np.uint32).tobytes() + block[:, :256].tobytes())

@@ -65,7 +65,7 @@ def find_singing(coarse: Samples, front_end: FrontEnd) -> Singing:
     return Singing(calls.merged(_GAP_WITHIN_CALL_S), long_pauses, _hertz(band, front_end), float(loud_db))
 
 
-def _db(power_density: Samples) -> NDArray[np.floating]:
+def _db(power_density: Samples | np.float32) -> NDArray[np.floating]:
     return 10 * np.log10(power_density + 1e-20)
 
 

@@ -29,7 +29,7 @@ def sampling_odds(segments: Segments) -> NDArray[np.float64]:
     part = max(_REAL_BACKGROUND_SHARE, 1 / len(rarity)) / max(1, len(sizes))
     odds[is_real] = np.minimum(part / sizes[kind], 2 * usual)
     is_denial = ~segments.has_calls & ~segments.is_background
-    odds[is_denial] = min(_DENIAL_SHARE / max(1, is_denial.sum()), 2 * usual)
+    odds[is_denial] = min(_DENIAL_SHARE / max(1, int(is_denial.sum())), 2 * usual)
     return odds / odds.sum()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from raven_katydid.audio.clock import Clock, clock_offset_of
 from raven_katydid.audio.finding import recordings_in
@@ -13,8 +13,6 @@ from raven_katydid.errors import UsageError
 from raven_katydid.files import Paths, StrPath, absolute, as_paths
 from raven_katydid.results.intake import Intake, take_in
 from raven_katydid.results.journal import WHOLE_RUN, Journal
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -66,6 +64,6 @@ class ArchiveJob:
     def take_in(self, journal: Journal) -> Intake:
         return take_in(self.inputs, self.paths, journal, self.options)
 
-    def share_of(self, items: list[Item]) -> list[Item]:
+    def share_of[Item](self, items: list[Item]) -> list[Item]:
         number, shards = self.shard or (1, 1)
         return items[number - 1 :: shards]

@@ -29,7 +29,7 @@ def count_pulses(power: Values, step_s: float, noise: float) -> tuple[float, flo
     smooth = smoothed(amplitude, reach)
     if smooth.max() ** 2 < 3 * noise and not period:
         return math.nan, math.nan
-    peaks = _peaks(smooth, max(_FAINTEST * smooth.max(), 1.3 * math.sqrt(noise)), 0.6 * period or shortest)
+    peaks = _peaks(smooth, max(_FAINTEST * float(smooth.max()), 1.3 * math.sqrt(noise)), 0.6 * period or shortest)
     if len(peaks) < 2:  # a beat can be plain where no one pulse is
         return (math.nan, 1 / (step_s * period)) if len(power) > 8 * period > 0 else (len(peaks) or math.nan, math.nan)
     intervals = np.diff(peaks)

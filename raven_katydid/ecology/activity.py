@@ -79,7 +79,7 @@ def _tally(
 
     number, row = np.nonzero(is_heard[:, effort.kind])
     by = ["number", *place]
-    totals = effort.iloc[row].assign(number=number).groupby(by).seconds.sum().to_frame("recorded_s")
+    totals = effort.take(row).assign(number=number).groupby(by).seconds.sum().to_frame("recorded_s")
     totals["calling_s"] = of_classes(bouts, bout_tracks).groupby(by).seconds.sum()
     totals["detections"] = of_classes(within[is_counted], tracks[is_counted]).drop_duplicates("span").groupby(by).size()
     totals = totals.fillna(0).astype({"detections": int}).reset_index()

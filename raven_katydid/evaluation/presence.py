@@ -58,7 +58,7 @@ class Examples:
 
     @property
     def has_both(self) -> bool:
-        return 0 < self.is_present.sum() < len(self.is_present)
+        return 0 < int(self.is_present.sum()) < len(self.is_present)
 
     @cached_property
     def areas(self) -> NDArray[np.float64]:

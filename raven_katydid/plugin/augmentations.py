@@ -202,7 +202,7 @@ class FixedGaussianNoise(Seeded, Temporal):
 
     def on_power(self, sound: Samples, mixing: Mixing) -> Samples:
         mixer, random, _ = mixing
-        return mixer.add(sound, mixer.white_noise(random), random.choice(self.deviations) ** 2, random)
+        return mixer.add(sound, mixer.white_noise(random), float(random.choice(self.deviations) ** 2), random)
 
 
 class SpeedChange(Seeded, Temporal):

@@ -234,7 +234,7 @@ def check_old_reading(one: Sighting) -> None:
     """Format 1 may hold only part of a compressed file, lack a triggered one's pauses, or lack a start."""
     entry = one.known[0]
     with suppress(AudioError), Recording(Path(one.file.path), time_expansion=entry.time_expansion) as recording:
-        duration_s, start = recording.declared_s + recording.pauses_s[:, 1].sum(), recording.metadata.start
+        duration_s, start = recording.declared_s + float(recording.pauses_s[:, 1].sum()), recording.metadata.start
         one.is_changed |= abs(duration_s - (entry.duration_s or 0)) > 0.01 or bool(start and not entry.stated_start)
 
 

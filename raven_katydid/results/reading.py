@@ -291,6 +291,6 @@ def _of_listed_recordings(recordings: Columns, detections: Columns, path: Path) 
             )
     if is_listed.all():
         return detections
-    left_out = counted((~is_listed).sum(), "detection")
+    left_out = counted(int((~is_listed).sum()), "detection")
     log.warning("%s are left out, as %s does not list their recordings.", left_out, path)
     return take(detections, is_listed)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from itertools import chain, islice
+from itertools import batched, chain
 from operator import attrgetter
 from pathlib import Path
 from typing import BinaryIO
@@ -54,7 +54,7 @@ class Skimmer:
         columns: Columns = {"begin_s": np.empty(total), "score": np.empty(total), "label": np.empty(total, object)}
         for name, column in columns.items():
             column[stored:] = edited[name]
-        while batch := list(islice(lines, _RECORDINGS_AT_ONCE)):
+        for batch in batched(lines, _RECORDINGS_AT_ONCE, strict=False):
             first = done
             for name, column in columns.items():
                 values = np.fromiter(chain.from_iterable(map(attrgetter(name), batch)), column.dtype)

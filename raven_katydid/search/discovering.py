@@ -107,7 +107,7 @@ def _by_type(sounds: Columns) -> dict[str, Columns]:
     kind, typical = types_of(
         sounds.pop("traits"), sounds["contrast_db"] >= np.where(sounds["is_song"], _CLEAR_SONG_DB, _CLEAR_CALL_DB)
     )
-    sounds["score"], count, types = typical.astype(float).round(4), kind.max(initial=-1) + 1, {}
+    sounds["score"], count, types = typical.astype(float).round(4), int(kind.max(initial=-1)) + 1, {}
     if count > MOST_TYPES:
         log.warning("Of %d types, the %d commonest are kept. For the rest, narrow --band.", count, MOST_TYPES)
     if large := int((np.bincount(kind[kind >= 0]) > MOST_OF_A_TYPE).sum()):

@@ -137,7 +137,7 @@ def _write_tables(parts: list[Part], writer: Writer, out: Path, is_one_file: boo
 
 def _cut_clips(archive: Archive, time_expansion: int | None, out: Path, writer: Writer) -> None:
     selections = archive.columns
-    if count := is_filled(selections, UNREVIEWED_HEADER).sum():
+    if count := int(is_filled(selections, UNREVIEWED_HEADER).sum()):
         log.warning("Check the %s of other programs before you train on them.", counted(count, "unreviewed detection"))
     expansions = {path: time_expansion or one.time_expansion for path, one in archive.coverage.items()}
     write_clips(selections, expansions, out, writer)
