@@ -1,5 +1,6 @@
 """From scores to detections. `detect`, `evaluate` and `calibrate` all come through `Timeline.detections`."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from raven_katydid.annotations.frame import Columns, complete, concatenate, take
 from raven_katydid.audio.recording import Recording
 from raven_katydid.audio.tracks import Track
+from raven_katydid.cores import usable_cores
 from raven_katydid.detection.boxing import calls_in
 from raven_katydid.detection.grouping import GROUPINGS, Grid, find_calls
 from raven_katydid.detection.measurements import measured
@@ -23,6 +25,8 @@ NOT_ANALYSED = -1
 """In place of a score. It passes no threshold."""
 
 _BOX = ("begin_s", "end_s", "low_hz", "high_hz", "score")
+_MEASURING = threading.Semaphore(max(1, usable_cores() // 2))
+"""It takes many small steps, so workers that all did it at once would spend their time passing the GIL."""
 
 
 @dataclass(frozen=True)
@@ -174,6 +178,7 @@ def as_detections(boxes: Columns, scores: Scores, tracks: Mapping[int, Track]) -
     for channel, track in tracks.items():
         found = paused.cut_at_pauses(take(boxes, boxes["channel"] == channel))
         found = take(found, np.argsort(found["begin_s"], kind="stable"))
-        parts.append(found | measured(track, found))
+        with _MEASURING:
+            parts.append(found | measured(track, found))
     found = paused.to_true(concatenate(parts))
     return take(found, np.argsort(found["begin_s"], kind="stable"))

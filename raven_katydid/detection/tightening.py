@@ -81,7 +81,8 @@ def _above_noise(samples: Samples, hop: int) -> Samples:
         return power
     steady = power[: len(power) // 8 * 8].reshape(-1, 8, hop + 1).mean(axis=1, dtype=np.float32)
     # An empty band holds only what leaks from the others, which must not be made loud.
-    return power / (_quiet(steady.T) + 1e-9 * float(steady.max()) + 1e-30)
+    power /= _quiet(steady.T) + 1e-9 * steady.max() + 1e-30
+    return power
 
 
 def _loud_frames(band: Samples, places: NDArray[np.intp], is_own: NDArray[np.bool_]) -> NDArray[np.bool_]:
