@@ -68,10 +68,8 @@ def test_an_unreadable_file_is_named_and_the_others_finish(model, audio, tmp_pat
     (audio / "bad.wav").write_text("not audio")
     result = run("detect", model, audio, "--out", tmp_path / "out")
     assert result.exit_code == 1 and "bad.wav: cannot be read" in result.stderr
-    assert (
-        len(list((tmp_path / "out").rglob("*.wav.selections.txt"))) == 1
-        and (tmp_path / "out/z.WAV.selections.txt").exists()
-    )
+    tables = {path.name for path in (tmp_path / "out").rglob("*.selections.txt")}
+    assert tables == {"a.flac.selections.txt", "a.wav.selections.txt", "z.WAV.selections.txt"}
 
 
 def test_a_rerun_does_only_what_is_missing_or_changed(model, audio, tmp_path, night):
