@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from raven_katydid.audio.front_end import FrontEnd, power
 from raven_katydid.audio.recording import Samples
+from raven_katydid.dataset.building import ClassSummary
 
 _SNR_DB = (27, 50)
 """Any fainter, and it could not be told from a faint call of a class."""
@@ -13,9 +15,10 @@ _FRAMES_HEARD = 16
 
 
 def with_invented_call(
-    background: Samples, usual_s: Sequence[float], front_end: FrontEnd, random: np.random.Generator
-) -> Samples:
-    """Most last about as long as one of `usual_s`, as those are the hardest to tell from the classes."""
+    background: Samples, classes: Sequence[ClassSummary], front_end: FrontEnd, random: np.random.Generator
+) -> tuple[Samples, NDArray[np.bool_]]:
+    """Also says which classes it could pass for, being loudest in their band. Most last about as long as a class."""
+    usual_s = [one.duration_s for one in classes]
     hop, length = front_end.hop, len(background)
     like_a_class = random.choice(usual_s) * front_end.sample_rate * _between(0.4, 3, random)
     is_like = like_a_class < length / 2 and random.random() < 0.7
@@ -30,7 +33,8 @@ def with_invented_call(
     result = background.copy()
     for first in range(random.integers(min(period, length - len(pulse))), length, period):
         result[first : first + len(pulse)] += pulse[: length - first]
-    return result
+    pitch_hz = front_end.low_hz + front_end.bin_hz * at
+    return result, np.array([one.low_hz <= pitch_hz <= one.high_hz for one in classes])
 
 
 def _pulse(length: int, front_end: FrontEnd, random: np.random.Generator) -> Samples:

@@ -1,4 +1,4 @@
-"""Generated negatives, so that no model is trained without having heard noise, silence and a chorus."""
+"""Generated negatives, so that no model is trained without having heard noise and silence."""
 
 from itertools import chain
 from pathlib import Path
@@ -18,16 +18,16 @@ _KINDS_OF_NOISE, _CHORUSES = 96, 128
 _SHAPE_POINTS = 1000
 
 
-def generated_background(front_end: FrontEnd, folder: Path) -> PreparedRecording:
-    """One recording that changes between noises of many colours, silence and choruses."""
+def generated_background(front_end: FrontEnd, folder: Path, *, choruses: bool) -> PreparedRecording:
+    """One recording that changes between noises of many colours, silence and any choruses."""
     length = front_end.segment + min(front_end.segment, front_end.sample_rate)
-    total = (_KINDS_OF_NOISE + _CHORUSES) * length
+    total = (_KINDS_OF_NOISE + _CHORUSES * choruses) * length
     path = folder / f"noise-{digest(f'{front_end.model_dump_json()} {total}'.encode())}.f16"
     if not path.exists():
         random = np.random.default_rng(0)
         pieces = chain(
             (_piece(number, length, random) for number in range(_KINDS_OF_NOISE)),
-            (_chorus(length, front_end, random) for _ in range(_CHORUSES)),
+            (_chorus(length, front_end, random) for _ in range(_CHORUSES * choruses)),
         )
         store(prefiltered((piece[np.newaxis] for piece in pieces), front_end), EVERYTHING, path)
     audio = StoredAudio(path, 1, total, np.array([[0, total]]))

@@ -54,7 +54,7 @@ class PowerFeeder(SegmentFeeder):
         mixer, rows = self._mixer, [row for row in (draw.row, draw.partner) if row is not None]
         shifts = random.uniform(-_JITTER_FRAMES, _JITTER_FRAMES, 2) * is_training
         sounds, places = zip(*map(self._store.read, map(draw.segments.place, rows), shifts), strict=True)
-        sound, moments = sounds[0], []
+        sound, moments, lookalikes = sounds[0], [], None
         for call in self._boxes.calls_at(places[0]) if self._boxes else ():
             if call.first < len(sound) - 1 and call.stop > 1:
                 moments.append(
@@ -63,7 +63,7 @@ class PowerFeeder(SegmentFeeder):
         if draw.partner is not None:
             sound = mixer.add(sound, sounds[1], mixer.gain_for(sound, sounds[1], draw.partner_db), random)
         if draw.hosts_stranger:
-            samples = with_invented_call(draw.segments[draw.row], self._durations_s, self.front_end, random)
+            samples, lookalikes = with_invented_call(draw.segments[draw.row], self._classes, self.front_end, random)
             sound = self._store.of_samples(samples)
         elif (
             draw.is_stranger and (moved := stranger_power(draw.segments[draw.row], self.front_end, random)) is not None
@@ -73,5 +73,5 @@ class PowerFeeder(SegmentFeeder):
             sound = self.chains[name].on_power(sound, Mixing(mixer, random, moments))
         if draw.rate:
             sound = sound * mixer.passed_at(draw.rate)
-        label = self._label(draw, rows)
+        label = self._label(draw, rows, lookalikes)
         return sound + QUIETEST_PEAK**2, label, *(self._boxes(places, label, random) if self._boxes else ())

@@ -102,7 +102,7 @@ class SegmentFeeder(Feeder):
         self._boxes = BoxTargets(dataset.recordings, bands_hz, front_end) if boxes else None
         # To a detector of any call at all, a stranger is no background.
         self._strangers = 0 if settings.classes.merge_into else augmentation.strangers
-        self._durations_s = [one.duration_s for one in dataset.classes]
+        self._classes = dataset.classes
         tops_hz = [one.high_hz for one in dataset.classes]
         self._lower_rate_share = augmentation.lower_rates
         self.lower_rates = lower_rates(front_end, tops_hz) if augmentation.lower_rates else []
@@ -140,14 +140,14 @@ class SegmentFeeder(Feeder):
 
     def _examples(self, is_training: bool) -> Iterator[Example]:
         for draw, random in self._draws(is_training):
-            clip, rows = draw.segments[draw.row], [draw.row]
+            clip, rows, lookalikes = draw.segments[draw.row], [draw.row], None
             if draw.partner is not None:
                 clip, rows = _overlaid(clip, draw.segments[draw.partner], draw.partner_db), [draw.row, draw.partner]
             if draw.hosts_stranger:
-                clip = with_invented_call(clip, self._durations_s, self.front_end, random)
+                clip, lookalikes = with_invented_call(clip, self._classes, self.front_end, random)
             elif draw.is_stranger and (moved := stranger(clip, self.front_end, random)) is not None:
                 clip, rows = moved, []
-            label = self._label(draw, rows)
+            label = self._label(draw, rows, lookalikes)
             example = {"clip": clip, "label": label, "rate": draw.rate, **self._chain_and_seed(draw.kind, random)}
             if self._boxes:
                 example["targets"] = self._boxes([draw.segments.place(row) for row in rows], label, random)
@@ -174,11 +174,13 @@ class SegmentFeeder(Feeder):
             partner = partners[at] if is_overlaid[at] and not is_stranger[at] else None
             yield Draw(segments, row, partner, levels_db[at], is_stranger[at], rates[at]), random
 
-    def _label(self, draw: Draw, rows: Sequence[int]) -> NDArray[np.float32]:
+    def _label(self, draw: Draw, rows: Sequence[int], lookalikes: NDArray[np.bool_] | None) -> NDArray[np.float32]:
         """Of a mixture of those rows. A class that is unknown in one of them is unknown, unless another holds it."""
         labels = draw.segments.labels[rows]
         label = labels.max(axis=0, initial=0)
         is_known = (label > 0) | (labels != UNKNOWN).all(axis=0)
+        if lookalikes is not None:  # or a class from few recordings would be denied in any other
+            is_known &= ~lookalikes
         return np.where(is_known & self._is_held.get(draw.rate, True), label, np.float32(UNKNOWN))
 
     def preview(self) -> dict[str, dict[str, NDArray[np.float32]]]:

@@ -33,6 +33,13 @@ def audio(tmp_path):
     return tmp_path / "audio"
 
 
+def test_only_long_songs_are_taught_against_choruses(tmp_path, audio):
+    raven_katydid.init(tmp_path, field=audio)
+    for_calls = build(tmp_path).recordings[-1].audio.length
+    append_settings(tmp_path, "shapes = false")
+    assert build(tmp_path).recordings[-1].audio.length > 2 * for_calls
+
+
 def test_validation_shares_no_recording_with_training_or_with_added_background(tmp_path, audio):
     raven_katydid.init(tmp_path, field=audio, fully_annotated=True)
     dataset = build(tmp_path)

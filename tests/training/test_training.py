@@ -13,6 +13,7 @@ from koogu.data.augmentations import SpectroTemporal
 import raven_katydid
 from raven_katydid.audio.filterbanks import log_bands
 from raven_katydid.dataset.building import build_dataset, front_end_for
+from raven_katydid.dataset.labels import UNKNOWN
 from raven_katydid.dataset.power_store import PowerStore
 from raven_katydid.dataset.reviewed import record_verdicts
 from raven_katydid.networks.assembly import load_network
@@ -77,11 +78,13 @@ def test_each_epoch_is_shuffled_anew_and_repeats_from_its_seed(project):
 def test_strangers_are_background_in_every_project_of_separate_classes(project, kind, merged, has_calls):
     edit_settings(project, 'kind = "focal"', f'kind = "{kind}"')
     edit_settings(project, "[classes]", '[classes]\nmerge_into = "any"' if merged else "[classes]")
-    append_settings(project, "[augmentation]\nstrangers = 1")
+    append_settings(project, "[augmentation]\nstrangers = 1\nlower_rates = 0")
     loaded = load_project(project)
     feeder = SegmentFeeder(build_dataset(loaded, front_end_for(loaded.settings)), loaded.settings)
     _, labels = next(iter(feeder(True, 96)))
-    assert np.any(labels) == has_calls
+    assert np.any(labels > 0) == has_calls
+    # An invented call in a class's own band says nothing of that class.
+    assert np.any(labels == UNKNOWN) == (kind == "field") and np.any(labels == 0)
 
 
 @pytest.mark.parametrize("reclaim", [True, False])
