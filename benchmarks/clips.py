@@ -24,8 +24,8 @@ from raven_katydid.detection.scanning import score_recording
 from raven_katydid.model.kinds import open_model
 
 FOLDS = 5
-PROBES = list(product((np.mean, np.max), (0.01, 1)))
-"""How a recording's embeddings are pooled, and the inverse strength of the penalty."""
+PROBES = list(product((np.mean, np.max), (100, 1)))
+"""How a recording's embeddings are pooled, and the strength of the penalty."""
 
 
 def clips_in(folder):
@@ -51,9 +51,9 @@ def best_scores(folder, clips, names):
 
 def probed(known, labels, clips):
     """The scores of each of PROBES."""
-    for pool, weakness in PROBES:
+    for pool, penalty in PROBES:
         taught, asked = ([pool(birdnet.embeddings(clip), axis=0) for clip in some] for some in (known, clips))
-        probe = make_pipeline(StandardScaler(), OneVsRestClassifier(LogisticRegression(C=weakness, max_iter=1000)))
+        probe = make_pipeline(StandardScaler(), OneVsRestClassifier(LogisticRegression(alpha=penalty, max_iter=1000)))
         yield probe.fit(taught, labels).predict_proba(asked)
 
 
