@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from raven_katydid.errors import KatydidError, UsageError
 from raven_katydid.files import StrPath, absolute, read_text
-from raven_katydid.project.recipes import RECIPES, overlaid
+from raven_katydid.project.recipes import overlaid, recipe_for
 from raven_katydid.project.scenarios import changed_by
 from raven_katydid.project.settings import PROJECT_FORMAT, Scenario, Settings, Source, TrainingSettings
 from raven_katydid.wording import did_you_mean
@@ -64,7 +64,8 @@ def load_project(folder: StrPath, **training: object) -> Project:
         raise KatydidError(f"{path}: {error}.{hint}") from error
     if isinstance(version := written.get("format"), int) and version > PROJECT_FORMAT:
         raise KatydidError(f"{path}: was written by a newer raven-katydid (format {version}). Please upgrade.")
-    settings = _anchored(_with(settings_from(written, place=str(path)), training), folder)
+    settings = settings_from(written, place=str(path), network=training.get("network"))
+    settings = _anchored(_with(settings, training), folder)
     chosen = {*written.get("training", ()), *(key for key, value in training.items() if value is not None)}
     return Project(folder, settings, written, folder, chosen=frozenset(chosen))
 
@@ -115,10 +116,9 @@ def _with(settings: Settings, training: Mapping[str, object]) -> Settings:
     return settings.model_copy(update={"training": chosen})
 
 
-def settings_from(written: Mapping[str, Any], *, place: str) -> Settings:
-    recipe = RECIPES.get(str(written.get("recipe")), RECIPES["default"])
+def settings_from(written: Mapping[str, Any], *, place: str, network: object = None) -> Settings:
     try:
-        return Settings.model_validate(overlaid(recipe, written))
+        return Settings.model_validate(overlaid(recipe_for(written, network), written))
     except ValidationError as error:
         # A list whose only item is wrong also counts as too short, which would only confuse.
         faults = [fault for fault in error.errors() if fault["type"] != "too_short" or not fault["input"]]

@@ -132,3 +132,12 @@ RECIPES: dict[str, Values] = {
         "training": {"clip_s": 10, "batch_size": 16, "learning_rate": 0.01},
     },
 }
+
+
+def recipe_for(written: Mapping[str, Any], network: object = None) -> Values:
+    """That of a project.toml, whose own network `network` replaces. The presence paper's keeps its optimizer."""
+    name, training = str(written.get("recipe")), written.get("training")
+    network = network or (training.get("network") if isinstance(training, Mapping) else None)
+    if name == "presence" and network not in (None, "stream"):
+        return overlaid(RECIPES[name], {"training": {"optimizer": "adam", "learning_rate": 0.002}})
+    return RECIPES.get(name, RECIPES["default"])

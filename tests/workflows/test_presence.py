@@ -94,6 +94,17 @@ def test_from_labels_without_times_a_network_learns_when_the_call_is(tmp_path, n
     assert raven_katydid.export(model, to="raven", out=tmp_path / "bundle").largest_difference < 1e-4
 
 
+def test_the_papers_network_keeps_the_papers_optimizer(tmp_path):
+    write_audio(tmp_path / "audio/bird/a.wav", tones(1.4, [(0.2, 0.5)]))
+    write_audio(tmp_path / "audio/no_bird/b.wav", tones(1.4))
+    labelled(tmp_path, "--folder-labels")
+    assert load_project(tmp_path / "p").settings.training.optimizer == "muon"
+    assert load_project(tmp_path / "p", network="crnn").settings.training.optimizer == "adam"
+    append_settings(tmp_path / "p", 'network = "crnn"\nlearning_rate = 0.005')
+    training = load_project(tmp_path / "p").settings.training
+    assert (training.optimizer, training.learning_rate) == ("adam", 0.005)
+
+
 def test_named_sets_give_the_areas_worked_out_by_hand_and_their_gap(tmp_path):
     scores = {"clean": [0.9, 0.8, 0.3, 0.2], "field": [0.9, 0.4, 0.6, None]}
     rows = ["Selection|Begin Time (s)|End Time (s)|Begin File|File Offset (s)|Tags|Score"]
