@@ -104,7 +104,8 @@ def build_dataset(project: Project, front_end: FrontEnd) -> Dataset:
     if faults := [f"{one.name}: {fault}" for one in recordings for fault in one.faults + one.left_out]:
         log.warning(listing("Faults in recordings that are used", faults))
     # The pulses of a chorus look like single calls, which a network that hears shapes would then learn to pass over.
-    choruses = not settings.training.shapes or bool(settings.training.clip_s)
+    taught = settings.training
+    choruses = taught.network == "stream" and (not taught.shapes or bool(taught.clip_s))
     recordings.append(generated_background(front_end, project.prepared_audio, choruses=choruses))
     if project.products == project.folder:  # the runs of an experiment share their audio
         _remove_unused_audio(project, recordings)
